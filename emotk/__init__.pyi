@@ -1,0 +1,32 @@
+from .errors import DataError as DataError
+from .errors import UsageError as UsageError
+from .features.alignment import Alignment as Alignment
+from .features.frontend import FrontEnd as FrontEnd
+from .features.table import Features as Features
+from .models.model import Model as Model
+from .report.contents import describe as describe
+from .report.html import as_html as as_html
+from .report.text import as_text as as_text
+from .scores.results import Results as Results
+from .scores.table import Scores as Scores
+from .steps.align import align as align
+from .steps.decode import decode as decode
+from .steps.evaluate import evaluate as evaluate
+from .steps.extract import extract as extract
+from .steps.extract import extract_batches as extract_batches
+from .steps.initialise import initialise as initialise
+from .steps.normalise import normalise as normalise
+from .steps.prepare import prepare as prepare
+from .steps.reestimate import reestimate as reestimate
+from .steps.select import select as select
+from .steps.synthesise import synthesise as synthesise
+from .store.audio import Signals as Signals
+from .store.formats import load as load
+from .store.formats import save as save
+from .store.htk.labels import read_mlf as read_mlf
+from .store.htk.labels import read_script as read_script
+from .store.htk.mmf import read_mmf as read_mmf
+from .store.htk.parameters import read_parameters as read_parameters
+from .utterances import Utterances as Utterances
+
+__version__: str

@@ -1,0 +1,65 @@
+"""Loading and saving for commands. The inputs' histories pass on to the output."""
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from emotk.store.files import Source
+
+
+def check_output(target: str, *, binary: bool = True) -> None:
+    """Fails before the work, not after it."""
+    from emotk.store.files import PIPE, check_writable
+
+    if binary and target == PIPE and sys.stdout.isatty():
+        raise click.UsageError("The output is HDF5. Name a file with -o, or pipe it to another command.")
+    check_writable(target)
+
+
+def history() -> list[str]:
+    """The commands that made the inputs loaded so far."""
+    return list(click.get_current_context().meta.setdefault("history", {}))
+
+
+def _open(name: str) -> "Source":
+    from emotk.store import container, files
+
+    context = click.get_current_context()
+    if name == files.PIPE:
+        if context.meta.get("piped"):
+            raise click.UsageError("Only one input can come from standard input.")
+        context.meta["piped"] = True
+    source = context.with_resource(files.opened(name))
+    if source.is_hdf5:
+        context.meta.setdefault("history", {}).update(dict.fromkeys(container.read_history(source)))
+    return source
+
+
+def load(name: str, *kinds: str) -> Any:
+    from emotk.store.formats import read
+
+    return read(_open(name), *kinds)
+
+
+def load_data(names: Sequence[str]) -> list[Any]:
+    """Audio files, folders, manifests and features."""
+    from emotk.store.inputs import gather
+
+    return gather([_open(name) for name in names])
+
+
+def save(thing: Any, target: str, kind: str = "") -> None:
+    from emotk.store import formats
+
+    commands = [*history(), click.get_current_context().meta["command"]]
+    formats.save(thing, target, history=commands, kind=kind or formats.kind_of(thing))
+
+
+def wants_table(target: str, score_format: str | None) -> bool:
+    """Whether scores go out whole, as HDF5. It checks the output too."""
+    whole = score_format == "h5" if score_format else target.lower().endswith((".h5", ".hdf5"))
+    check_output(target, binary=whole)
+    return whole

@@ -1,0 +1,61 @@
+from typing import Any
+
+import click
+
+import emotk
+from emotk import defaults
+from emotk.cli import _files as files
+from emotk.cli import _options as options
+from emotk.cli._command import command
+from emotk.features.frontend import SETTINGS
+
+
+def _front_end_options(function: Any) -> Any:
+    for name, setting in reversed(SETTINGS.items()):
+        flag = name.replace("_", "-")
+        declaration = f"--{flag}/--no-{flag}" if isinstance(setting.default, bool) else f"--{flag}"
+        function = click.option(declaration, default=setting.default, help=setting.metadata["help"])(function)
+    return function
+
+
+@command(
+    "emo-featx",
+    "emo-featx all.csv -o all.h5",
+    "emo-featx wav/ -C htk.cfg | emo-info -",
+    "emo-featx all.csv --kind FBANK+PITCH:filters=40 --kind MFCC_D:window=16,shift=7 -o two.h5",
+)
+@click.argument("audio", nargs=-1, required=True)
+@click.option(
+    "--kind", multiple=True, metavar="KIND", show_default=defaults.KIND, help="Repeat it for more streams."
+)
+@click.option(
+    "-C", "--config", metavar="FILE", help="Settings from an HTK configuration; options override it."
+)
+@click.option(
+    "--rate",
+    metavar="HZ|native",
+    show_default="16000, or a lower rate that all inputs share",
+    help="Resample to this.",
+)
+@options.channel
+@options.skip_bad
+@options.jobs
+@options.output("the features")
+@_front_end_options
+def main(audio: tuple[str, ...], output: str, **settings: Any) -> None:
+    """Compute features of AUDIO: a manifest, files or folders.
+
+    \b
+    A KIND is a base and qualifiers:
+      MFCC, FBANK                      as in HTK; with _E energy, _0 c0
+      PITCH                            log F0 and voicing
+      LIBROSA_MEL, LIBROSA_MFCC, PYIN  as in librosa
+      _D deltas, _A accelerations, _Z less the utterance's mean
+    A+B puts two kinds in one stream. KIND:name=value,... sets options for that stream alone.
+    """
+    files.check_output(output)
+    source = click.get_current_context().get_parameter_source
+    given = {
+        name: value for name, value in settings.items() if source(name) != click.core.ParameterSource.DEFAULT
+    }
+    files.save(emotk.extract_batches(files.load_data(audio), **given), output, "features")

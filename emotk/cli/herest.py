@@ -1,0 +1,45 @@
+from typing import Any
+
+import click
+
+import emotk
+from emotk import defaults
+from emotk.cli import _files as files
+from emotk.cli import _options as options
+from emotk.cli._command import command, log
+from emotk.errors import count
+
+
+@command(
+    "emo-herest",
+    "emo-hinit train.h5 | emo-herest - train.h5 --mixtures 16 -o hmm.h5",
+    "emo-herest hmm.h5 new-room.h5 --map 16 -o adapted.h5",
+)
+@click.argument("model")
+@click.argument("features", metavar="FEATS")
+@click.option(
+    "--mixtures",
+    type=click.IntRange(1, defaults.MAX_MIXTURES),
+    show_default="the model's",
+    help="Gaussians in each state.",
+)
+@click.option("--passes", type=options.POSITIVE, default=defaults.PASSES, help="At each number of Gaussians.")
+@click.option(
+    "--map",
+    "relevance",
+    type=options.ABOVE_ZERO,
+    metavar="R",
+    help="Adapt only the means: (sum of frames + R x old mean) / (frames + R).",
+)
+@click.option(
+    "--weight-floor", type=options.ABOVE_ZERO, default=defaults.WEIGHT_FLOOR, help="The least mixture weight."
+)
+@options.jobs
+@options.output("the model")
+def main(model: str, features: str, output: str, **settings: Any) -> None:
+    """Train HMMs by Baum-Welch, doubling their Gaussians until there are enough."""
+    files.check_output(output)
+    trained = emotk.reestimate(files.load(model, "model"), files.load(features, "features"), **settings)
+    files.save(trained, output)
+    passes = count(len(trained.facts["log_likelihoods"]), "pass")
+    log.info("%s after %s", count(len(trained.labels), "HMM"), passes)

@@ -1,0 +1,53 @@
+from typing import Any
+
+import click
+
+import emotk
+from emotk import defaults
+from emotk.cli import _files as files
+from emotk.cli import _options as options
+from emotk.cli._command import command, log
+from emotk.errors import count
+
+
+@command(
+    "emo-hinit", "emo-hinit train.h5 --by emotion --states 3 | emo-herest - train.h5 --mixtures 16 -o hmm.h5"
+)
+@click.argument("features", metavar="FEATS")
+@click.option(
+    "--by", default=defaults.BY, metavar="COLUMN,...", help="The label columns that make the classes."
+)
+@click.option(
+    "--states", type=click.IntRange(1, defaults.MAX_STATES), default=defaults.STATES, help="Emitting states."
+)
+@click.option(
+    "--topology",
+    type=click.Choice(defaults.TOPOLOGIES),
+    default=defaults.TOPOLOGIES[0],
+    help="Which arcs exist.",
+)
+@click.option(
+    "--background",
+    type=click.Choice(defaults.BACKGROUNDS),
+    default=defaults.BACKGROUNDS[0],
+    help="One state that all classes share, before and after the speech.",
+)
+@click.option(
+    "--variance-floor",
+    type=options.ABOVE_ZERO,
+    default=defaults.VARIANCE_FLOOR,
+    help="As a share of the data's variance.",
+)
+@click.option("--stream", metavar="NAME", show_default="the first", help="The stream to model.")
+@options.seed
+@options.jobs
+@options.output("the model")
+def main(features: str, output: str, **settings: Any) -> None:
+    """Make a first HMM for each class, with one Gaussian in each state.
+
+    Left-to-right states start from equal stretches of each utterance, and ergodic ones from k-means.
+    """
+    files.check_output(output)
+    model = emotk.initialise(files.load(features, "features"), **settings)
+    files.save(model, output)
+    log.info("%s from %s", count(len(model.labels), "HMM"), count(model.counts.sum(), "utterance"))

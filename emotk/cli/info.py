@@ -1,0 +1,15 @@
+import click
+
+import emotk
+from emotk.cli import _files as files
+from emotk.cli._command import command
+
+
+@command("emo-info", "emo-info hmm.h5", "emo-featx one.wav | emo-info -")
+@click.argument("file")
+def main(file: str) -> None:
+    """Say what an emotk file holds, and which commands made it."""
+    from emotk.store.formats import kind_of
+
+    thing = files.load(file)
+    click.echo(f"{file}: {kind_of(thing)}\n{emotk.describe(thing, files.history())}", nl=False)

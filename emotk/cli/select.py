@@ -1,0 +1,43 @@
+from typing import Any
+
+import click
+
+import emotk
+from emotk import defaults
+from emotk.cli import _files as files
+from emotk.cli import _options as options
+from emotk.cli._command import command, log
+from emotk.errors import count
+
+
+def _fold(text: str) -> tuple[int, int]:
+    index, _, total = text.partition("/")
+    if not (index.isdecimal() and total.isdecimal()):
+        raise ValueError("write it like 0/5")
+    return int(index), int(total)
+
+
+@command(
+    "emo-select",
+    "emo-select all.h5 --where speaker=03,08 --where 'text!=a01' -o some.h5",
+    "emo-select all.h5 --fold 0/5 --invert | emo-hinit - -o init.h5",
+)
+@click.argument("data", metavar="FEATS")
+@click.option(
+    "--where", multiple=True, metavar="COLUMN[!]=A,B", help="Keep rows with, or without, these values."
+)
+@click.option(
+    "--fold", type=_fold, metavar="I/K", help="Keep groups I, I + K, ... in sorted order, counting from 0."
+)
+@click.option("--sample-groups", type=options.POSITIVE, metavar="N", help="Keep N groups at random.")
+@click.option("--group", default=defaults.GROUP, metavar="COLUMN", help="What makes a group.")
+@click.option("--invert", is_flag=True, help="Keep the other groups; with --where alone, the other rows.")
+@options.seed
+@options.output("the subset")
+def main(data: str, output: str, **settings: Any) -> None:
+    """Keep some utterances of a feature file or a manifest. A value that matches nothing is an error."""
+    whole = files.load(data, "features", "manifest")
+    files.check_output(output, binary=isinstance(whole, emotk.Features))
+    subset = emotk.select(whole, **settings)
+    files.save(subset, output)
+    log.info("kept %d of %s", len(subset), count(len(whole), "utterance"))

@@ -1,0 +1,43 @@
+"""How emotk compiles kernels with numba."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache
+
+# Callers allocate all arrays, so kernels need neither numba's runtime nor reference counts. Of the
+# fast-math flags only fused multiply-add is safe: the others break infinities or reorder sums.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
+
+
+@cache
+def _last_edit(folder: Path) -> int:
+    return max(path.stat().st_mtime_ns for path in folder.glob("*.py"))
+
+
+class _KernelCache(FunctionCache):
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        # numba watches only the kernel's own file. Callees live beside it or in this folder.
+        folders = Path(self._py_func.__code__.co_filename).parent, Path(__file__).parent
+        return super()._index_key(signature, codegen), max(map(_last_edit, folders))
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first import its whole compiler, which finished machine code has no use for.
+        return self._load_overload(signature, context)
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that Python calls: compiled on first use, cached on disk, and free of the GIL."""
+    compiled = numba.njit(**_OPTIONS, no_cfunc_wrapper=True)(function)
+    with suppress(RuntimeError):  # nowhere is writable, so each process compiles for itself
+        compiled._cache = _KernelCache(function)
+    return compiled
+
+
+def inline(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that only kernels call."""
+    return numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)

@@ -1,0 +1,1 @@
+"""The layouts of known corpora. Their quirks end here."""

@@ -1,0 +1,24 @@
+"""The two ways in which a caller can be at fault, and the wording that messages share."""
+
+from collections.abc import Iterable
+from typing import SupportsInt
+
+
+class DataError(ValueError):
+    """The input cannot be used. Commands exit with status 1."""
+
+
+class UsageError(ValueError):
+    """The request makes no sense, whatever the input. Commands exit with status 2."""
+
+
+def some(names: Iterable[object], limit: int = 12) -> str:
+    """The first few names, and how many more there are."""
+    listed = [str(name) for name in names]
+    more = f" and {len(listed) - limit} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + more
+
+
+def count(number: SupportsInt, noun: str) -> str:
+    plural = "" if number == 1 else "es" if noun.endswith("s") else "s"
+    return f"{int(number):,} {noun}{plural}"

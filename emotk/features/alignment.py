@@ -1,0 +1,28 @@
+"""State alignments: an utterance table whose frames are state numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from emotk.utterances import NOBODY, Utterances
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """`alignment["03a01Fa"]` is that utterance's (T,) indices into `names`."""
+
+    utterances: Utterances
+    states: np.ndarray  # (all frames,)
+    offsets: np.ndarray  # (N + 1,)
+    log_likelihoods: np.ndarray  # (N,) of each best path
+    names: tuple[str, ...]  # such as anger[1], for each of the model's emissions
+    skipped: Utterances = NOBODY  # utterances that could not be aligned, and why
+
+    def __len__(self) -> int:
+        return len(self.utterances)
+
+    def __getitem__(self, utterance: str) -> np.ndarray:
+        rows = np.flatnonzero(self.utterances.ids == utterance)
+        if not len(rows):
+            raise KeyError(utterance)
+        return self.states[self.offsets[rows[0]] : self.offsets[rows[0] + 1]]

@@ -1,0 +1,35 @@
+"""Sixteen overlapping frames side by side, so that each lane of a kernel works on one of them."""
+
+import numpy as np
+
+from emotk.compute.jit import inline
+from emotk.compute.lanes import LANES, load, store
+
+
+def frame_count(samples: int, window: int, shift: int) -> int:
+    """Whole windows only, as in HTK."""
+    return max(0, (samples - window) // shift + 1)
+
+
+def phase_buffer(window: int, shift: int) -> np.ndarray:
+    """Working memory for `gather`."""
+    return np.empty((shift, LANES + (window - 1) // shift), np.float32)
+
+
+@inline
+def gather(samples: np.ndarray, first: int, phases: np.ndarray, frames: np.ndarray) -> None:
+    """frames[n, lane] = samples[(first + lane) shift + n], and zero past the end.
+
+    Overlapping frames share samples, so only one shift per frame has to be transposed.
+    """
+    shift, columns = phases.shape
+    for column in range(columns):
+        hop = samples[(first + column) * shift :]
+        present = min(shift, len(hop))
+        for phase in range(present):
+            phases[phase, column] = hop[phase]
+        for phase in range(present, shift):
+            phases[phase, column] = 0
+    for column in range(columns - LANES + 1):
+        for phase in range(min(shift, len(frames) - column * shift)):
+            store(frames, column * shift + phase, 0, load(phases, phase, column))

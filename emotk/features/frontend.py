@@ -1,0 +1,128 @@
+"""A front end: every setting that decides what a stream's frames are."""
+
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from emotk import defaults
+from emotk.errors import UsageError, some
+
+# Each base kind with the qualifiers that it takes.
+HTK_GRID = {"MFCC": "E0DAZ", "FBANK": "E0DAZ", "PITCH": "DAZ"}
+LIBROSA_GRID = {"LIBROSA_MEL": "DAZ", "LIBROSA_MFCC": "DAZ", "PYIN": "DAZ"}
+USER = "USER"  # frames that emotk did not compute
+
+_LIMITS = {
+    "rate": (1000, 384000),
+    "window": (1, 1000),
+    "shift": (1, 1000),
+    "preemphasis": (0, 1),
+    "filters": (2, 512),
+    "cepstra": (1, 512),
+    "lifter": (0, 1000),
+    "low": (0, 192000),
+    "high": (0, 192000),
+    "energy_scale": (0, 1000),
+    "silence_floor": (0, 1000),
+    "delta_window": (1, 100),
+    "acceleration_window": (1, 100),
+    "min_f0": (20, 1000),
+    "max_f0": (40, 2000),
+}
+
+
+def _setting(default: Any, meaning: str) -> Any:
+    return field(default=default, metadata={"help": meaning})
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """`kind` is a base and qualifiers, such as MFCC_E_D_A; kinds joined by + share their frames."""
+
+    kind: str = defaults.KIND
+    rate: int = defaults.RATE
+    window: float = _setting(25.0, "Frame length in ms.")
+    shift: float = _setting(10.0, "Frame shift in ms.")
+    preemphasis: float = _setting(0.97, "Pre-emphasis coefficient.")
+    hamming: bool = _setting(True, "Apply a Hamming window.")
+    zero_mean: bool = _setting(False, "Subtract each frame's mean first.")
+    power: bool = _setting(False, "Filter the power spectrum, not the magnitude.")
+    filters: int = _setting(26, "Mel filters.")
+    low: float = _setting(0.0, "Lowest frequency in Hz.")
+    high: float = _setting(0.0, "Highest frequency in Hz; 0 is half the rate.")
+    cepstra: int = _setting(12, "Cepstral coefficients.")
+    lifter: int = _setting(22, "Cepstral lifter; 0 is none.")
+    raw_energy: bool = _setting(True, "Take _E before pre-emphasis and window.")
+    normalise_energy: bool = _setting(True, "Put each utterance's largest _E at 1.")
+    energy_scale: float = _setting(0.1, "Scale of normalised _E.")
+    silence_floor: float = _setting(50.0, "Range of normalised _E in dB.")
+    delta_window: int = _setting(2, "Frames on each side for _D.")
+    acceleration_window: int = _setting(2, "Frames on each side for _A.")
+    min_f0: float = _setting(60.0, "Lowest pitch in Hz.")
+    max_f0: float = _setting(600.0, "Highest pitch in Hz.")
+
+    def __post_init__(self) -> None:
+        if self.kind == USER:
+            return
+        object.__setattr__(self, "kind", "+".join("_".join([base, *marks]) for base, marks in self.parts))
+        bases = {base for base, _ in self.parts}
+        if bases & HTK_GRID.keys() and bases & LIBROSA_GRID.keys():
+            raise UsageError(f"{self.kind}: librosa centres its frames and HTK does not. Use two streams.")
+        for name, (least, most) in _LIMITS.items():
+            if not least <= getattr(self, name) <= most:
+                raise UsageError(f"{name} must be from {least} to {most}, not {getattr(self, name)}.")
+        if bases & {"MFCC", "LIBROSA_MFCC"} and self.cepstra > self.filters:
+            raise UsageError(f"{self.filters} filters cannot give {self.cepstra} cepstra.")
+        if self.min_f0 >= self.max_f0 or 0 < self.high <= self.low:
+            raise UsageError("Each lowest frequency must be below its highest.")
+
+    @classmethod
+    def parse(cls, text: str, **settings: Any) -> "FrontEnd":
+        """From a kind with optional settings of its own, such as "MFCC_D:window=16,shift=7"."""
+        kind, _, own = text.partition(":")
+        for item in filter(None, own.split(",")):
+            name, _, value = item.strip().replace("-", "_").partition("=")
+            settings[name] = parse_setting(name, value)
+        return cls(**{**settings, "kind": kind})
+
+    @property
+    def parts(self) -> list[tuple[str, str]]:
+        """(base, qualifiers) for each of the joined kinds."""
+        return [_parse_kind(kind) for kind in self.kind.upper().split("+")]
+
+    def samples(self, milliseconds: float) -> int:
+        """Rounded as HTK rounds, in its units of 100 ns."""
+        return int(round(milliseconds * 1e4, 3) / (1e7 / self.rate))
+
+    def at(self, rate: int) -> "FrontEnd":
+        return replace(self, rate=rate)
+
+    def differences(self, other: "FrontEnd") -> str:
+        """This front end's settings where the other's are different, the kind aside."""
+        names = [f.name for f in fields(self)[1:] if getattr(self, f.name) != getattr(other, f.name)]
+        return ", ".join(f"{name}={getattr(self, name):g}" for name in names)
+
+
+SETTINGS = {setting.name: setting for setting in fields(FrontEnd) if setting.metadata}
+_TRUTH = {"t": True, "true": True, "1": True, "f": False, "false": False, "0": False}
+
+
+def parse_setting(name: str, text: str) -> Any:
+    if name not in SETTINGS:
+        raise UsageError(f"There is no setting {name!r}. The settings are: {', '.join(SETTINGS)}.")
+    kind: Any = SETTINGS[name].type
+    try:
+        return _TRUTH[text.lower()] if kind is bool else kind(text)
+    except (KeyError, ValueError):
+        expected = {bool: "T or F", int: "a whole number", float: "a number"}[kind]
+        raise UsageError(f"{name} must be {expected}, not {text!r}.") from None
+
+
+def _parse_kind(kind: str) -> tuple[str, str]:
+    bases = HTK_GRID | LIBROSA_GRID
+    for base, allowed in bases.items():
+        if f"{kind}_".startswith(f"{base}_"):
+            marks = set(kind[len(base) :].split("_")[1:])
+            if not marks <= set(allowed) or ("A" in marks and "D" not in marks):
+                raise UsageError(f"{kind}: {base} takes _{' _'.join(allowed)}, and _A needs _D.")
+            return base, "".join(mark for mark in allowed if mark in marks)
+    raise UsageError(f"There is no feature kind {kind!r}. The kinds are: {some(bases)}.")

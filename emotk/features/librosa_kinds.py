@@ -1,0 +1,41 @@
+"""The kinds for which librosa is the reference, with its conventions: centred frames, samples within 1."""
+
+import librosa
+import numpy as np
+
+from emotk.features.frontend import FrontEnd
+from emotk.features.pitch import contour
+
+
+def statics(samples: np.ndarray, front_end: FrontEnd, base: str) -> np.ndarray:
+    signal, rate = samples / 32768, front_end.rate
+    window, shift = front_end.samples(front_end.window), front_end.samples(front_end.shift)
+    if base == "PYIN":
+        length = _power_of_two(int(3 * rate / front_end.min_f0))
+        f0, voiced, probability = librosa.pyin(
+            signal,
+            fmin=front_end.min_f0,
+            fmax=front_end.max_f0,
+            sr=rate,
+            frame_length=length,
+            hop_length=shift,
+        )
+        return contour(f0, voiced, probability, front_end)
+    mel = librosa.feature.melspectrogram(
+        y=signal,
+        sr=rate,
+        n_fft=_power_of_two(window),
+        win_length=window,
+        hop_length=shift,
+        n_mels=front_end.filters,
+        fmin=front_end.low,
+        fmax=front_end.high or None,
+    )
+    decibels = librosa.power_to_db(mel)
+    return (
+        librosa.feature.mfcc(S=decibels, n_mfcc=front_end.cepstra) if base == "LIBROSA_MFCC" else decibels
+    ).T
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()

@@ -1,0 +1,168 @@
+"""HTK's log mel filter bank, cepstra and energy."""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from emotk.compute.jit import inline, kernel
+from emotk.compute.lanes import LANES, Lanes, aligned, load, log, maximum, splat, sqrt, store
+from emotk.errors import UsageError
+from emotk.features import fourier
+from emotk.features.framing import frame_count, gather, phase_buffer
+from emotk.features.frontend import FrontEnd
+
+_SILENT = -1e10  # HTK's log energy of a frame of zeros
+
+
+class _Analysis(NamedTuple):
+    taper: np.ndarray  # (N,)
+    edges: np.ndarray  # (C + 2,) the first FFT bin above each of the filters' corner frequencies
+    rise: np.ndarray  # (F/2,) a bin's weight in the filter that rises there; the rest goes to the falling one
+    basis: np.ndarray  # (K, C) from log filter outputs to coefficients
+    preemphasis: float
+    zero_mean: bool
+    raw_energy: bool
+    power: bool
+
+
+def statics(samples: np.ndarray, front_end: FrontEnd, base: str, qualifiers: str) -> np.ndarray:
+    """(T, K) MFCC or FBANK coefficients, then c0 and energy if asked for, of samples on the int16 scale."""
+    analysis, plan = _design(front_end, base, "0" in qualifiers)
+    window, shift = len(analysis.taper), front_end.samples(front_end.shift)
+    result = np.empty((frame_count(len(samples), window, shift), len(analysis.basis) + 1), np.float32)
+    scratch = aligned(window + len(analysis.edges) + 2 * len(plan.order), LANES)
+    _analyse(samples, analysis, plan, phase_buffer(window, shift), *_carve(scratch, analysis), result)
+    if "E" not in qualifiers:
+        return result[:, :-1]
+    if front_end.normalise_energy:
+        _normalise_energy(result, front_end.silence_floor * math.log(10) / 10, float(front_end.energy_scale))
+    return result
+
+
+def _carve(scratch: np.ndarray, analysis: _Analysis) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    window, bands = len(analysis.taper), len(analysis.edges)
+    return (
+        scratch[:window],
+        scratch[window : window + bands],
+        scratch[window + bands :].reshape(-1, 2 * LANES),
+    )
+
+
+def _mel(hertz: np.ndarray | float) -> np.ndarray:
+    return 1127 * np.log1p(np.asarray(hertz) / 700)
+
+
+@cache
+def _design(front_end: FrontEnd, base: str, c0: bool) -> tuple[_Analysis, fourier.Plan]:
+    window = front_end.samples(front_end.window)
+    size = max(4, 1 << (window - 1).bit_length())
+    taper = np.hamming(window) if front_end.hamming else np.ones(window)
+    edges, rise = _filters(front_end, size)
+    analysis = _Analysis(
+        taper.astype(np.float32),
+        edges,
+        rise.astype(np.float32),
+        _basis(front_end, base, c0).astype(np.float32),
+        float(front_end.preemphasis),
+        front_end.zero_mean,
+        front_end.raw_energy,
+        front_end.power,
+    )
+    return analysis, fourier.plan(size)
+
+
+def _filters(front_end: FrontEnd, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Triangles evenly spaced in mel."""
+    rate = 1e7 / int(1e7 / front_end.rate)  # HTK truncates the sample period: 44100 Hz becomes 44247.8
+    low, high = front_end.low, front_end.high or rate / 2
+    if not low < high <= rate / 2:
+        raise UsageError(f"A band of {low:g} to {high:g} Hz does not fit audio at {front_end.rate} Hz.")
+    first, stop = int(low * size / rate + 1.5), min(size // 2, int(high * size / rate + 0.5))
+    corners = np.linspace(_mel(low), _mel(high), front_end.filters + 2)
+    bins = _mel(np.arange(size // 2) * rate / size)
+    rise = (bins - corners[0]) / (corners[1] - corners[0])
+    edges = np.clip(np.searchsorted(rise, np.arange(len(corners))), first, stop)
+    return edges, rise % 1
+
+
+def _basis(front_end: FrontEnd, base: str, c0: bool) -> np.ndarray:
+    filters, lifter = front_end.filters, front_end.lifter
+    orders = np.arange(1, front_end.cepstra + 1)[:, None]
+    cosines = np.sqrt(2 / filters) * np.cos(np.pi * orders * (np.arange(filters) + 0.5) / filters)
+    lifted = cosines * (1 + lifter / 2 * np.sin(np.pi * orders / lifter)) if lifter else cosines
+    rows = lifted if base == "MFCC" else np.eye(filters)
+    return np.vstack([rows, np.full(filters, np.sqrt(2 / filters))]) if c0 else rows
+
+
+@inline
+def _condition(analysis: _Analysis, frames: np.ndarray) -> Lanes:
+    """Pre-emphasises and tapers the frames in place, and returns their energy."""
+    mean, energy = splat(0), splat(0)
+    if analysis.zero_mean:
+        for n in range(len(frames)):
+            mean += load(frames, n, 0)
+        mean /= len(frames)
+    previous = load(frames, 0, 0) - mean
+    for n in range(len(frames)):
+        x = load(frames, n, 0) - mean
+        y = (x - previous * analysis.preemphasis) * analysis.taper[n]
+        store(frames, n, 0, y)
+        energy += x * x if analysis.raw_energy else y * y
+        previous = x
+    return energy
+
+
+@inline
+def _filter(analysis: _Analysis, plan: fourier.Plan, spectrum: np.ndarray, bands: np.ndarray) -> None:
+    """bands[c] = ln max(output of filter c, 1), for c from 1."""
+    below = splat(0)
+    for corner in range(len(analysis.edges) - 1):
+        rising, total = splat(0), splat(0)
+        for k in range(analysis.edges[corner], analysis.edges[corner + 1]):
+            level = fourier.power(plan, spectrum, k)
+            level = level if analysis.power else sqrt(level)
+            rising += level * analysis.rise[k]
+            total += level * (1 - analysis.rise[k])
+        store(bands, corner, 0, log(maximum(below + total, 1)))
+        below = rising
+
+
+@kernel
+def _analyse(
+    samples: np.ndarray,
+    analysis: _Analysis,
+    plan: fourier.Plan,
+    phases: np.ndarray,
+    frames: np.ndarray,
+    bands: np.ndarray,
+    spectrum: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    coefficients, filters = analysis.basis.shape
+    for first in range(0, len(result), LANES):
+        present = min(LANES, len(result) - first)
+        gather(samples, first, phases, frames)
+        energy = _condition(analysis, frames)
+        fourier.transform(plan, frames, spectrum)
+        _filter(analysis, plan, spectrum, bands)
+        for k in range(coefficients):
+            coefficient = splat(0)
+            for c in range(filters):
+                coefficient += load(bands, c + 1, 0) * analysis.basis[k, c]
+            store(bands, 0, 0, coefficient)
+            for lane in range(present):
+                result[first + lane, k] = bands[0, lane]
+        store(bands, 0, 0, energy)
+        for lane in range(present):
+            result[first + lane, coefficients] = math.log(bands[0, lane]) if bands[0, lane] > 0 else _SILENT
+
+
+@kernel
+def _normalise_energy(frames: np.ndarray, span: float, scale: float) -> None:
+    top = -np.inf
+    for t in range(len(frames)):
+        top = max(top, frames[t, -1])
+    for t in range(len(frames)):
+        frames[t, -1] = 1 - scale * min(top - frames[t, -1], span)

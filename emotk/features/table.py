@@ -1,0 +1,99 @@
+"""Features: an utterance table with one or more streams of frames, read only when asked for."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from emotk.compute.shards import offsets_of, runs
+from emotk.errors import DataError, some
+from emotk.features.frontend import USER, FrontEnd
+from emotk.features.moments import Normalised
+from emotk.utterances import NOBODY, Utterances
+
+SHARD_BYTES = 4 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    front_end: FrontEnd
+    dims: int
+    lengths: np.ndarray  # (N,) frames in each utterance
+    read: Callable[[np.ndarray], np.ndarray]  # rows to their frames end to end, in a new float32 array
+    normalised: Normalised | None = None
+
+    @classmethod
+    def of(cls, arrays: Sequence[np.ndarray], front_end: FrontEnd) -> "Stream":
+        dims = arrays[0].shape[1] if arrays else 0
+        nothing = np.empty((0, dims), np.float32)
+
+        def read(rows: np.ndarray) -> np.ndarray:
+            return np.concatenate([nothing, *(arrays[row] for row in rows)], dtype=np.float32)
+
+        return cls(front_end, dims, np.array([len(array) for array in arrays], np.int64), read)
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, row: int) -> np.ndarray:
+        return self.read(np.array([range(len(self))[row]]))
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        for rows in self.shards():
+            yield from np.split(self.read(rows), offsets_of(self.lengths[rows])[1:-1])
+
+    def shards(self) -> list[np.ndarray]:
+        return runs(self.lengths * self.dims * 4, SHARD_BYTES)
+
+    def take(self, rows: np.ndarray) -> "Stream":
+        record = self.normalised
+        return replace(
+            self,
+            lengths=self.lengths[rows],
+            read=lambda chosen: self.read(rows[chosen]),
+            normalised=record and record._replace(plain=record.plain.take(rows)),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """`features["03a01Fa"]` is that utterance's (T, D) array in the first stream."""
+
+    utterances: Utterances
+    streams: Mapping[str, Stream]
+    skipped: Utterances = NOBODY  # recordings that gave no frames, and why
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, np.ndarray], **labels: Sequence[object]) -> "Features":
+        """Features computed elsewhere: (T, D) arrays by id, and any label columns."""
+        frames = [np.asarray(array) for array in arrays.values()]
+        for name, array in zip(arrays, frames, strict=True):
+            if array.ndim != 2 or array.shape[1:] != frames[0].shape[1:] or not np.isfinite(array).all():
+                raise DataError(f"{name} must be a finite (frames, dims) array, with the others' dims.")
+        utterances = Utterances.of({"id": arrays, **labels}, "the arrays")
+        return cls(utterances, {USER: Stream.of(frames, FrontEnd(USER))})
+
+    def __len__(self) -> int:
+        return len(self.utterances)
+
+    def __getitem__(self, utterance: str) -> np.ndarray:
+        rows = np.flatnonzero(self.utterances.ids == utterance)
+        if not len(rows):
+            raise KeyError(utterance)
+        return self.stream().read(rows)
+
+    @property
+    def source(self) -> str:
+        return self.utterances.source
+
+    def stream(self, name: str | None = None) -> Stream:
+        """The stream of that name, or the first."""
+        if name is None:
+            return next(iter(self.streams.values()))
+        if name.upper() not in self.streams:
+            raise DataError(f"{self.source} has no stream {name}. It has: {some(self.streams)}.")
+        return self.streams[name.upper()]
+
+    def take(self, rows: np.ndarray) -> "Features":
+        streams = {name: stream.take(rows) for name, stream in self.streams.items()}
+        return Features(self.utterances.take(rows), streams)

@@ -1,0 +1,1 @@
+"""Mixtures of diagonal Gaussians: evaluation, statistics, updates and splitting."""

@@ -1,0 +1,1 @@
+"""State graphs, and inference on them given log-likelihoods from any source."""

@@ -1,0 +1,124 @@
+"""State and arc posteriors.
+
+One scale per frame loses any path that falls 700 nats behind, even if it is the only legal one, and
+logarithms cost an exp per arc. So each forward probability is kept as mantissa x 2^exponent, with
+an exponent of its own. The backward sweep shares each state's posterior among the arcs that fed it;
+posteriors add up to one, so it needs no scaling.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from emotk.compute.binary import power_of_two, split
+from emotk.compute.jit import inline, kernel
+from emotk.hmm.graph import Arcs, Graph, by_emission
+
+_NEVER = -1e300  # the exponent of probability zero
+_NEGLIGIBLE = 1e-10  # smaller posteriors are dropped
+_LN2 = math.log(2)
+
+
+class Posteriors(NamedTuple):
+    log_likelihoods: np.ndarray  # (U,) -inf for an utterance with no path, which adds to nothing below
+    occupancy: np.ndarray  # (T, P) the probability that each emission made each frame
+    counts: np.ndarray  # (S + 1, S + 1) how often each arc is expected to be taken
+
+
+def forward_backward(graph: Graph, log_emissions: np.ndarray, offsets: np.ndarray) -> Posteriors:
+    """Posteriors for U utterances that lie end to end in the (T, P) `log_emissions`."""
+    emitted = by_emission(graph, log_emissions, offsets)
+    size = len(graph.probabilities)
+    alpha = np.empty((np.diff(offsets).max() + 1, size, 2))
+    totals, occupancy, counts = np.empty(len(offsets) - 1), np.zeros_like(emitted), np.zeros((size, size))
+    _sweep(graph.arcs, emitted, offsets, alpha, np.empty((2, size)), totals, occupancy, counts)
+    return Posteriors(totals, occupancy.T, counts)
+
+
+@inline
+def _along(arcs: Arcs, alpha: np.ndarray, t: int, arc: int, exponent: float) -> float:
+    """alpha_t(i) a_ij, in units of 2^exponent."""
+    i = arcs.source[arc]
+    return alpha[t, i, 0] * arcs.probability[arc] * power_of_two(alpha[t, i, 1] - exponent)
+
+
+@inline
+def _inflow(arcs: Arcs, alpha: np.ndarray, t: int, j: int) -> tuple[float, float]:
+    """The sum over i of alpha_t(i) a_ij, as (mass, exponent)."""
+    first, stop = arcs.first[j], arcs.first[j + 1]
+    mass, exponent = 0.0, _NEVER
+    for arc in range(first, stop):
+        exponent = max(exponent, alpha[t, arcs.source[arc], 1])
+    for arc in range(first, stop):
+        mass += _along(arcs, alpha, t, arc, exponent)
+    return mass, exponent
+
+
+@inline
+def _forward(arcs: Arcs, emitted: np.ndarray, begin: int, frames: int, alpha: np.ndarray) -> float:
+    """Fills alpha[t] for t frames emitted, and returns the log-likelihood."""
+    outside = len(arcs.emission)
+    for j in range(outside):
+        alpha[0, j, 0], alpha[0, j, 1] = 0.0, _NEVER
+    alpha[0, outside, 0], alpha[0, outside, 1] = 1.0, 0.0
+    for t in range(frames):
+        for j in range(outside):
+            mass, exponent = _inflow(arcs, alpha, t, j)
+            bits = emitted[arcs.emission[j], begin + t] * (1 / _LN2)
+            whole = np.rint(bits)
+            mantissa, carry = split(mass * math.exp((bits - whole) * _LN2))
+            possible = mass > 0 and bits > _NEVER
+            alpha[t + 1, j, 0] = mantissa if possible else 0.0
+            alpha[t + 1, j, 1] = exponent + whole + carry if possible else _NEVER
+        alpha[t + 1, outside, 0], alpha[t + 1, outside, 1] = 0.0, _NEVER
+    mass, exponent = _inflow(arcs, alpha, frames, outside)
+    return math.log(mass) + exponent * _LN2 if mass > 0 else -np.inf
+
+
+@inline
+def _backward(
+    arcs: Arcs,
+    alpha: np.ndarray,
+    begin: int,
+    frames: int,
+    gamma: np.ndarray,
+    occupancy: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """xi_t(i, j) = gamma_t+1(j) alpha_t(i) a_ij / inflow_t(j), and gamma_t(i) is its sum over j."""
+    outside = len(arcs.emission)
+    for j in range(outside + 1):
+        gamma[0, j], gamma[1, j] = j == outside, 0.0
+    for step in range(frames + 1):
+        t, later, earlier = frames - step, step & 1, ~step & 1
+        for j in range(outside + 1):
+            posterior, gamma[later, j] = gamma[later, j], 0.0
+            if posterior < _NEGLIGIBLE:
+                continue
+            if j < outside:
+                occupancy[arcs.emission[j], begin + t] += posterior
+            mass, exponent = _inflow(arcs, alpha, t, j)
+            share = posterior / mass
+            for arc in range(arcs.first[j], arcs.first[j + 1]):
+                xi = share * _along(arcs, alpha, t, arc, exponent)
+                gamma[earlier, arcs.source[arc]] += xi
+                counts[arcs.source[arc], j] += xi
+
+
+@kernel
+def _sweep(
+    arcs: Arcs,
+    emitted: np.ndarray,
+    offsets: np.ndarray,
+    alpha: np.ndarray,
+    gamma: np.ndarray,
+    totals: np.ndarray,
+    occupancy: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    for u in range(len(totals)):
+        begin, frames = offsets[u], offsets[u + 1] - offsets[u]
+        totals[u] = _forward(arcs, emitted, begin, frames, alpha)
+        if totals[u] > -np.inf:
+            _backward(arcs, alpha, begin, frames, gamma, occupancy, counts)

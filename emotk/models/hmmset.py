@@ -1,0 +1,86 @@
+"""A scorer made of one HMM for each class, over one set of emissions."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
+
+import numpy as np
+
+from emotk.compute.shards import runs
+from emotk.hmm.graph import Graph, chain
+from emotk.hmm.viterbi import Paths, viterbi
+
+_SCORED_AT_ONCE = 1 << 17  # log-likelihoods, which then stay in the cache for every class's search
+
+
+class Emission(Protocol):
+    """Frames in, log-likelihoods out. The search needs to know nothing more."""
+
+    def __len__(self) -> int: ...
+
+    def take(self, indices: np.ndarray) -> Self:
+        """Only these columns."""
+
+    def log_likelihoods(self, frames: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """(T, P) for utterances that lie end to end in the (T, D) frames."""
+
+
+E = TypeVar("E", bound=Emission)
+
+
+class Alone(NamedTuple, Generic[E]):
+    """One class's chain, with only the emissions that it reads."""
+
+    graph: Graph
+    emission: E
+    indices: np.ndarray  # of those emissions in the whole set
+
+
+@dataclass(frozen=True, eq=False)
+class HmmSet(Generic[E]):
+    graphs: tuple[Graph, ...]
+    emission: E
+    background: Graph | None = None  # shared by all classes, before and after the speech
+    skip: float = 0.0  # the probability of passing over the background, at each end
+
+    def parts(self, label: int) -> list[Graph]:
+        own = self.graphs[label]
+        return [self.background, own, self.background] if self.background else [own]
+
+    @cached_property
+    def chains(self) -> list[Graph]:
+        skips = [self.skip, 0, self.skip] if self.background else [0]
+        return [chain(self.parts(label), skips) for label in range(len(self.graphs))]
+
+    @cached_property
+    def alone(self) -> list[Alone[E]]:
+        found = []
+        for graph in self.chains:
+            indices, local = np.unique(graph.emissions, return_inverse=True)
+            found.append(Alone(replace(graph, emissions=local), self.emission.take(indices), indices))
+        return found
+
+    def state_names(self, labels: tuple[str, ...]) -> tuple[str, ...]:
+        """A name for each emission, such as anger[1]."""
+        names = [""] * len(self.emission)
+        for label, graph in zip((*labels, "background"), (*self.graphs, self.background), strict=True):
+            for state, emission in enumerate(graph.emissions if graph else (), 1):
+                names[emission] = f"{label}[{state}]"
+        return tuple(names)
+
+    def score(self, frames: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """(U, L) the log-likelihood of each utterance's best path through each class."""
+        scores = np.empty((len(offsets) - 1, len(self.graphs)))
+        for rows in runs(np.diff(offsets), max(1, _SCORED_AT_ONCE // len(self.emission))):
+            bounds = offsets[rows[0] : rows[-1] + 2]
+            own = bounds - bounds[0]
+            emitted = np.asfortranarray(self.emission.log_likelihoods(frames[bounds[0] : bounds[-1]], own))
+            for label, graph in enumerate(self.chains):
+                scores[rows, label] = viterbi(graph, emitted, own, trace=False).log_likelihoods
+        return scores
+
+    def align(self, label: int, frames: np.ndarray, offsets: np.ndarray) -> Paths:
+        """Best paths through one class, as indices of the set's emissions."""
+        graph, emission, _ = self.alone[label]
+        paths = viterbi(graph, emission.log_likelihoods(frames, offsets), offsets)
+        return paths._replace(states=self.chains[label].emissions.astype(np.int32)[paths.states])

@@ -1,0 +1,122 @@
+"""What an object holds, in words."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import singledispatch
+from typing import Any
+
+import numpy as np
+
+from emotk.errors import count, some
+from emotk.features.alignment import Alignment
+from emotk.features.frontend import USER, FrontEnd
+from emotk.features.table import Features
+from emotk.models.hmmset import HmmSet
+from emotk.models.model import Model
+from emotk.scores.table import Scores
+from emotk.utterances import CAUSE, Utterances
+
+Facts = Iterator[tuple[str, str]]
+
+
+def describe(thing: object, history: Sequence[str] = ()) -> str:
+    """What emo-info prints, for anything that `load` returns."""
+    facts = [*_facts(thing), *(("" if n else "made by", command) for n, command in enumerate(history))]
+    width = max(len(name) for name, _ in facts)
+    return "".join(f"{name:<{width}}  {value}\n" for name, value in facts)
+
+
+def _tally(cells: np.ndarray) -> str:
+    tally = sorted(Counter(cells).items())
+    return some((f"{name or '(blank)'} ({number})" for name, number in tally), 8)
+
+
+def _front_end(front_end: FrontEnd, dims: int) -> str:
+    if front_end.kind == USER:
+        return f"{dims} dims, computed elsewhere"
+    usual = FrontEnd(rate=front_end.rate, window=front_end.window, shift=front_end.shift)
+    timing = f"{front_end.window:g} ms every {front_end.shift:g} ms at {front_end.rate} Hz"
+    return ", ".join(filter(None, [front_end.kind, f"{dims} dims", timing, front_end.differences(usual)]))
+
+
+def _skipped(table: Utterances) -> Facts:
+    for number, (name, cause) in enumerate(zip(table.ids, table.get(CAUSE), strict=True)):
+        yield "" if number else "skipped", f"{name}: {cause}"
+
+
+@singledispatch
+def _facts(thing: Any) -> Facts:
+    raise TypeError(f"emotk cannot describe {type(thing).__name__}")
+
+
+@_facts.register
+def _table(table: Utterances) -> Facts:
+    yield "utterances", f"{len(table):,}"
+    for name, cells in table.labels.items():
+        if name != "confidence" and not name.startswith("p_"):
+            yield f"  {name}", f"{count(len(set(cells)), 'value')}: {_tally(cells)}"
+
+
+@_facts.register
+def _features(features: Features) -> Facts:
+    yield from _table(features.utterances)
+    for name, stream in features.streams.items():
+        state = f"normalised by {stream.normalised.by}" if stream.normalised else "plain"
+        yield f"stream {name}", _front_end(stream.front_end, stream.dims)
+        yield (
+            "  frames",
+            f"{stream.lengths.sum():,}, {stream.lengths.min()} to {stream.lengths.max()} each, {state}",
+        )
+    yield from _skipped(features.skipped)
+
+
+@_facts.register
+def _alignment(alignment: Alignment) -> Facts:
+    yield from _table(alignment.utterances)
+    frames = len(alignment.states)
+    yield "frames", f"{frames:,}, log-likelihood {alignment.log_likelihoods.sum() / frames:.4f} each"
+    shares = np.bincount(alignment.states, minlength=len(alignment.names)) / frames
+    yield (
+        "states",
+        some((f"{name} {share:.1%}" for name, share in zip(alignment.names, shares, strict=True)), 40),
+    )
+    yield from _skipped(alignment.skipped)
+
+
+@_facts.register
+def _scores(scores: Scores) -> Facts:
+    yield from _table(scores.utterances)
+    yield "status", _tally(scores.status)
+    yield "predicted", _tally(scores.predicted)
+    if scores.valid:
+        yield "validation", count(len(scores.valid), "utterance")
+
+
+@_facts.register
+def _model(model: Model) -> Facts:
+    classes = (f"{label} ({number})" for label, number in zip(model.labels, model.counts, strict=True))
+    yield ",".join(model.by), f"{count(len(model.labels), 'class')}: {some(classes)}"
+    for branch in model.branches:
+        by = branch.standardiser.by
+        yield "features", _front_end(branch.front_end, branch.dims)
+        yield (
+            "  trained on",
+            f"features normalised by {by}" if by else "plain features, with their own statistics",
+        )
+        yield from _hmms(branch.scorer)
+    for name, value in model.facts.items():
+        values = (
+            f"{value[0]:.4f} to {value[-1]:.4f} over {len(value)}"
+            if isinstance(value, list)
+            else f"{value:.4g}"
+        )
+        yield name.replace("_", " "), values
+
+
+def _hmms(hmms: HmmSet[Any]) -> Facts:
+    graph = hmms.graphs[0]
+    topology = "ergodic" if np.tril(graph.transitions, -1).any() else "left-to-right"
+    background = "no" if not hmms.background else "optional" if hmms.skip else "required"
+    yield "  HMMs", f"{count(len(graph.emissions), 'state')}, {topology}, {background} background"
+    weights = hmms.emission.weights
+    yield "  emissions", f"{count(np.count_nonzero(weights), 'Gaussian')}, up to {weights.shape[1]} a state"

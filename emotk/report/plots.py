@@ -1,0 +1,79 @@
+"""Plots, as SVG."""
+
+import io
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from emotk.scores.results import Results
+
+INK, ACCENT = "#2b6cb0", "#c05621"
+_STYLE = {
+    "text.parse_math": False,  # a label with dollar signs is still a label
+    "svg.fonttype": "none",  # the browser draws the text, in any script
+    "svg.hashsalt": "emotk",
+    "font.size": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+_NUMBERED = 15  # classes, beyond which a confusion matrix has no room for numbers
+
+
+@contextmanager
+def drawing(svg: io.StringIO, width: float, height: float) -> Iterator[Axes]:
+    """Axes whose figure goes to `svg` afterwards."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure((width, height), layout="constrained")
+        yield figure.add_subplot()
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+
+
+def _short(label: str) -> str:
+    return label if len(label) <= 24 else f"{label[:23]}…"
+
+
+def confusion(results: Results) -> str:
+    """Each row as percentages of its reference class."""
+    counts = np.column_stack([results.confusion, results.undecided])
+    present = counts.sum(axis=1) > 0
+    rows = [label for label in results.labels if label in results.recall]
+    columns = [*results.labels, *["(none)"] * any(results.undecided)]
+    shares = 100 * counts[present, : len(columns)] / counts[present].sum(axis=1, keepdims=True)
+    side = np.clip(0.13 * len(columns) + 3.2, 4, 14)
+    with drawing(svg := io.StringIO(), side + 0.4, side) as axes:
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=100, interpolation="none")
+        size = min(9.5, 700 / len(columns))
+        axes.set_xticks(
+            range(len(columns)),
+            map(_short, columns),
+            rotation=45,
+            ha="right",
+            rotation_mode="anchor",
+            size=size,
+        )
+        axes.set_yticks(range(len(rows)), map(_short, rows), size=size)
+        axes.set(xlabel="predicted", ylabel="reference")
+        for (y, x), share in np.ndenumerate(shares) if len(columns) <= _NUMBERED else ():
+            if share:
+                axes.text(
+                    x, y, f"{share:.0f}", ha="center", va="center", color="white" if share > 55 else "black"
+                )
+    return svg.getvalue()
+
+
+def bars(values: Mapping[str, float], quantity: str, overall: float) -> str:
+    """Fractions as bars, with the overall UAR as a line."""
+    with drawing(svg := io.StringIO(), 4.6, min(1.1 + 0.24 * len(values), 40)) as axes:
+        drawn = axes.barh(range(len(values)), [100 * value for value in values.values()], 0.7, color=INK)
+        axes.bar_label(drawn, fmt="%.1f", padding=3, bbox={"color": "white", "pad": 0.5})
+        axes.axvline(100 * overall, color=ACCENT, linestyle="--", linewidth=1)
+        axes.set_yticks(range(len(values)), [_short(name or "(blank)") for name in values])
+        axes.set(xlim=(0, 112), ylim=(len(values) - 0.4, -0.6), xticks=range(0, 101, 20))
+        axes.set_xlabel(f"{quantity} % (dashed: overall UAR)")
+    return svg.getvalue()

@@ -1,0 +1,1 @@
+"""Score tables, and what is computed from them."""

@@ -1,0 +1,35 @@
+"""From activations to probabilities."""
+
+import numpy as np
+
+from emotk.scores.metrics import label_indices
+from emotk.scores.table import Scores
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def labelled_rows(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
+    """The rows with a decision and a reference that is one of the labels, and that label's index."""
+    truth = label_indices(scores.reference, scores.labels)
+    rows = np.flatnonzero(scores.ok & (truth < len(scores.labels)))
+    return rows, truth[rows]
+
+
+def fit_scale(activations: np.ndarray, truth: np.ndarray) -> float:
+    """The scale whose softmax has the least cross-entropy, with every class weighing the same.
+
+    Targets are smoothed by one example's worth, so that a set without errors gives a finite scale.
+    """
+    count, labels = activations.shape
+    margins = np.maximum(activations - activations.max(axis=1, keepdims=True), -1e3)
+    targets = (count * np.eye(labels)[truth] + 1 / labels) / (count + 1)
+    weights = 1 / np.bincount(truth)[truth]
+    low, high = 1e-3, 1e3
+    for _ in range(30):  # the loss is convex in the scale: bisect its slope
+        scale = np.sqrt(low * high)
+        slope = weights @ ((softmax(scale * margins) - targets) * margins).sum(axis=1)
+        low, high = (low, scale) if slope > 0 else (scale, high)
+    return float(scale)

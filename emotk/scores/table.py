@@ -1,0 +1,73 @@
+"""The score table: utterances by labels, for each branch of a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from emotk.utterances import Utterances
+
+OK, NO_SPEECH, TOO_SHORT, UNREADABLE, UNKNOWN = "ok", "no-speech", "too-short", "unreadable", "unknown"
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    utterances: Utterances
+    by: tuple[str, ...]  # the label columns that hold the reference, where it is known
+    labels: tuple[str, ...]
+    status: np.ndarray  # (N,) unless it is "ok", the row's numbers are NaN
+    activations: np.ndarray  # (N, branches, L) log-likelihood per frame
+    frames: np.ndarray  # (N, branches)
+    weights: np.ndarray  # (branches,)
+    probabilities: np.ndarray  # (N, L)
+    valid: "Scores | None" = None  # the same system's scores on validation data
+
+    @classmethod
+    def concatenate(cls, tables: Sequence["Scores"]) -> "Scores":
+        arrays: dict[str, Any] = {n: np.concatenate([getattr(table, n) for table in tables]) for n in _BY_ROW}
+        return replace(tables[0], utterances=Utterances.concatenate([t.utterances for t in tables]), **arrays)
+
+    def __len__(self) -> int:
+        return len(self.utterances)
+
+    def take(self, rows: np.ndarray) -> "Scores":
+        arrays = {name: getattr(self, name)[rows] for name in _BY_ROW}
+        return replace(self, utterances=self.utterances.take(rows), **arrays)
+
+    @property
+    def ok(self) -> np.ndarray:
+        return self.status == OK
+
+    @property
+    def fused(self) -> np.ndarray:
+        """(N, L) the weighted sum of the branches' activations."""
+        used = self.weights != 0
+        return (self.activations[:, used] * self.weights[used, None]).sum(axis=1)
+
+    @property
+    def predicted(self) -> np.ndarray:
+        """The most probable label; blank where there is no decision."""
+        return np.where(self.ok, np.array(self.labels, object)[self.probabilities.argmax(axis=1)], "")
+
+    @property
+    def reference(self) -> np.ndarray:
+        """The true label; blank where it is not known."""
+        known = all(name in self.utterances for name in self.by)
+        return self.utterances.keys(self.by) if known else np.full(len(self), "", object)
+
+    def predictions(self) -> Utterances:
+        """The table as text, as it is printed."""
+        columns = {"id": self.utterances.ids, "status": self.status, "predicted": self.predicted}
+        if any(self.reference):
+            columns["reference"] = self.reference
+        names = ["confidence", *(f"p_{label}" for label in self.labels)]
+        numbers = np.vstack([self.probabilities.max(axis=1), self.probabilities.T])
+        for name, values in zip(names, numbers.tolist(), strict=True):
+            columns[name] = np.where(self.ok, np.array([f"{value:.6f}" for value in values], object), "")
+        for name, cells in self.utterances.labels.items():
+            columns[f"input_{name}" if name in columns or name == "reference" else name] = cells
+        return Utterances(columns, self.utterances.source)
+
+
+_BY_ROW = "status", "activations", "frames", "probabilities"

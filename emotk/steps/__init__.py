@@ -1,0 +1,1 @@
+"""The Python API: each command's work, on objects in memory."""

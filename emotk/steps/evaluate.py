@@ -1,0 +1,48 @@
+"""From predictions to results."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+
+from emotk import defaults
+from emotk.errors import DataError, count, some
+from emotk.scores.results import Outcomes, Results, summarise
+from emotk.scores.table import Scores
+from emotk.utterances import Utterances, column_names
+
+log = logging.getLogger(__name__)
+
+Predictions = Scores | Utterances
+
+
+def evaluate(
+    predictions: Predictions | Sequence[Predictions],
+    *,
+    by: str | Sequence[str] = (),
+    seed: int = defaults.SEED,
+) -> Results:
+    """Metrics over the pooled rows of score tables, or of any tables with `predicted` and `reference`.
+
+    Each column in `by` adds a breakdown.
+    """
+    table = _pool(predictions)
+    known = table.get("reference") != ""
+    if not known.any():
+        raise DataError(
+            f"{table.source} has no reference labels. Decode a manifest or features that have them."
+        )
+    if not known.all():
+        names = some(table["id"][~known]) if "id" in table else "they have no id"
+        log.warning("Not counting %s without a reference: %s", count((~known).sum(), "row"), names)
+    return summarise(Outcomes(table.take(known)), column_names(by), int((~known).sum()), seed)
+
+
+def _pool(predictions: Predictions | Sequence[Predictions]) -> Utterances:
+    parts = predictions if isinstance(predictions, Sequence) else [predictions]
+    tables = [part.predictions() if isinstance(part, Scores) else part for part in parts]
+    owners = Counter(name for table in tables for name in set(table.get("id")) - {""})
+    if shared := sorted(name for name, number in owners.items() if number > 1):
+        log.warning(
+            "Counting %s once for each table that has them: %s", count(len(shared), "id"), some(shared, 5)
+        )
+    return Utterances.concatenate(tables)

@@ -1,0 +1,54 @@
+"""z-normalisation of features."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from emotk.compute.progress import progress
+from emotk.compute.shards import map_shards, offsets_of
+from emotk.errors import DataError
+from emotk.features import normalisation
+from emotk.features.moments import Moments, Normalised, Standardiser
+from emotk.features.table import Features, Stream
+from emotk.utterances import column_names
+
+
+def normalise(features: Features, by: str, *, jobs: int | None = None) -> Features:
+    """Zero mean and unit variance within each "utterance", the whole "set", or each value of a label column."""
+    by = ",".join(column_names(by))
+    if done := features.stream().normalised:
+        raise DataError(
+            f"{features.source} is already normalised by {done.by}. Start from the plain features."
+        )
+    if by in ("utterance", "set"):
+        groups = np.arange(len(features)) * (by == "utterance")
+    else:
+        groups = features.utterances.groups(column_names(by))[1]
+    streams = {name: _normalised(stream, by, groups, jobs) for name, stream in features.streams.items()}
+    return replace(features, streams=streams)
+
+
+def fit_standardiser(stream: Stream, jobs: int | None) -> Standardiser:
+    """What a model trained on this stream must do to plain input."""
+    return Standardiser.of(*(stream.normalised or ("", _measure(stream, jobs))))
+
+
+def _measure(stream: Stream, jobs: int | None) -> Moments:
+    def measure(rows: np.ndarray) -> Moments:
+        return normalisation.measure(stream.read(rows), offsets_of(stream.lengths[rows]))
+
+    shards = stream.shards()
+    parts = progress(map_shards(measure, shards, jobs), len(shards), "measuring")
+    return Moments(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _normalised(stream: Stream, by: str, groups: np.ndarray, jobs: int | None) -> Stream:
+    plain = _measure(stream, jobs)
+    pooled = plain.pooled(groups)
+
+    def read(rows: np.ndarray) -> np.ndarray:
+        frames, own = stream.read(rows), pooled.take(groups[rows])
+        normalisation.rescale(frames, offsets_of(stream.lengths[rows]), own.means, own.deviations)
+        return frames
+
+    return replace(stream, read=read, normalised=Normalised(by, plain))

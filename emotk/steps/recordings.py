@@ -1,0 +1,156 @@
+"""Reading and analysing recordings shard by shard, with an account of those that fail."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from emotk.compute.progress import progress
+from emotk.compute.shards import Result, map_shards, runs
+from emotk.errors import DataError, UsageError, count
+from emotk.features.analysis import analyse
+from emotk.features.frontend import FrontEnd
+from emotk.features.table import SHARD_BYTES, Features, Stream
+from emotk.scores.table import TOO_SHORT, UNREADABLE
+from emotk.store.audio import Signals, Unreadable, from_array, pick_channels, read_audio
+from emotk.store.files import PathLike, opened
+from emotk.store.inputs import gather
+from emotk.utterances import CAUSE, Utterances
+
+log = logging.getLogger(__name__)
+
+Audio = Utterances | Signals
+Data = Audio | Features | PathLike
+
+
+class TooShort(Unreadable):
+    pass
+
+
+def resolve(data: Data | Sequence[Data]) -> list[Audio | Features]:
+    """Objects as they are, and whatever the paths among them hold."""
+    items = list(data) if isinstance(data, Sequence) and not isinstance(data, str) else [data]
+    paths = [item for item in items if isinstance(item, str | os.PathLike)]
+    objects = [item for item in items if isinstance(item, Utterances | Signals | Features)]
+    if not items or len(paths) + len(objects) < len(items):
+        raise UsageError("Pass paths, a manifest or features. Wrap arrays in Signals.of or Features.of.")
+    with ExitStack() as stack:
+        return [*objects, *gather([stack.enter_context(opened(path)) for path in paths])]
+
+
+def table_of(audio: Audio) -> Utterances:
+    return audio.utterances if isinstance(audio, Signals) else audio
+
+
+def read_row(audio: Audio, row: int) -> tuple[np.ndarray, int]:
+    if isinstance(audio, Signals):
+        return from_array(audio.arrays[row]), audio.rate
+    return read_audio(audio["path"][row], _cell(audio, "start", row), _cell(audio, "end", row))
+
+
+def name_of(table: Utterances, row: int) -> str:
+    path, start = _cell(table, "path", row), _cell(table, "start", row)
+    return f"{path} from {start} s" if start else path or table.ids[row]
+
+
+def _cell(table: Utterances, column: str, row: int) -> str:
+    return table[column][row] if column in table else ""
+
+
+@dataclass(frozen=True, eq=False)
+class Extraction:
+    audio: Audio
+    front_ends: Mapping[str, FrontEnd]
+    channel: str  # for rows that do not name their own
+    check_rate: Callable[[str, int], None]  # given a recording's name and rate, raises if it will not do
+
+    def __post_init__(self) -> None:
+        if self.channel not in ("", "mix", "each") and not (self.channel.isdecimal() and int(self.channel)):
+            raise UsageError(f"The channel must be a number from 1, mix or each, not {self.channel!r}.")
+
+    def map(self, work: Callable[[Features], Result], title: str, jobs: int | None) -> Iterator[Result]:
+        """`work` on each shard's features, in the thread that made them."""
+        shards = runs(self._sizes(), SHARD_BYTES)
+        return iter(
+            progress(map_shards(lambda rows: work(self._extract(rows)), shards, jobs), len(shards), title)
+        )
+
+    def _sizes(self) -> np.ndarray:
+        """Roughly, each row's bytes of audio."""
+        if isinstance(self.audio, Signals):
+            return np.array([2 * array.size for array in self.audio.arrays])
+        sizes = np.zeros(len(self.audio), np.int64)
+        for row, (path, start, end) in enumerate(
+            zip(*map(self.audio.get, ("path", "start", "end")), strict=True)
+        ):
+            with suppress(OSError):
+                sizes[row] = (
+                    min(32000 * (float(end) - float(start or 0)), 1e12) if end else os.stat(path).st_size
+                )
+        return sizes
+
+    def _extract(self, rows: np.ndarray) -> Features:
+        table = table_of(self.audio)
+        kept, channels, frames, faults = [], list[str](), list[dict[str, np.ndarray]](), {}
+        for row in rows:
+            try:
+                found = self._analyse(table, row)
+            except Unreadable as error:
+                faults[row] = error
+                continue
+            kept += [row] * len(found)
+            channels += found.keys()
+            frames += found.values()
+        utterances = table.take(np.array(kept, int))
+        if any(channels):
+            utterances = utterances.assign(
+                id=(f"{name}_ch{n}" if n else name for name, n in zip(utterances.ids, channels, strict=True)),
+                channel=(n or own for own, n in zip(utterances.get("channel"), channels, strict=True)),
+            )
+        streams = {
+            name: Stream.of([arrays[name] for arrays in frames], front_end)
+            for name, front_end in self.front_ends.items()
+        }
+        statuses = [TOO_SHORT if isinstance(error, TooShort) else UNREADABLE for error in faults.values()]
+        return Features(
+            utterances, streams, table.take(np.array(list(faults), int)).skipped(statuses, faults.values())
+        )
+
+    def _analyse(self, table: Utterances, row: int) -> dict[str, dict[str, np.ndarray]]:
+        """Frames by channel, then by stream."""
+        samples, rate = read_row(self.audio, row)
+        self.check_rate(name_of(table, row), rate)
+        signals = pick_channels(samples, _cell(table, "channel", row) or self.channel)
+        return {channel: self._streams(signal, rate) for channel, signal in signals.items()}
+
+    def _streams(self, signal: np.ndarray, rate: int) -> dict[str, np.ndarray]:
+        at_rate, frames = {rate: signal}, {}
+        for name, front_end in self.front_ends.items():
+            if front_end.rate not in at_rate:
+                import soxr
+
+                at_rate[front_end.rate] = soxr.resample(signal, rate, front_end.rate)
+            if len(at_rate[front_end.rate]) < front_end.samples(front_end.window):
+                raise TooShort(f"it lasts {1000 * len(signal) / rate:.0f} ms, less than one frame")
+            frames[name] = analyse(at_rate[front_end.rate], front_end)
+            if not np.isfinite(frames[name]).all():
+                raise Unreadable("its samples are far beyond full scale")
+        return frames
+
+
+def list_faults(skipped: Utterances) -> str:
+    return "".join(f"\n  {name_of(skipped, row)}: {cause}" for row, cause in enumerate(skipped.get(CAUSE)))
+
+
+def account_for(bad: Utterances, total: int, skip_bad: bool) -> None:
+    """Names every recording that failed: in an error, or in a warning if the user allows skipping."""
+    if len(bad) and (not skip_bad or len(bad) == total):
+        advice = "\nMend them, or pass --skip-bad to go on without them." * (len(bad) < total)
+        raise DataError(
+            f"{len(bad)} of {count(total, 'recording')} cannot be used:{list_faults(bad)}{advice}"
+        )
+    if len(bad):
+        log.warning("Skipped %d of %s:%s", len(bad), count(total, "recording"), list_faults(bad))

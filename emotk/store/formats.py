@@ -1,0 +1,64 @@
+"""Loading and saving anything, by what it is. Each kind's module is imported only when it is needed."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from emotk.errors import DataError
+from emotk.store import container
+from emotk.store.files import PathLike, Source, opened
+from emotk.store.manifest import read_manifest, write_manifest
+from emotk.store.tables import read_table, write_table
+from emotk.utterances import Utterances
+
+# Each HDF5 kind has a module and a class of the same name.
+HDF5_KINDS = {"features": "features", "model": "a model", "alignment": "an alignment", "scores": "scores"}
+_TITLES = HDF5_KINDS | {"manifest": "a manifest", "predictions": "predictions"}
+
+
+def kind_of(thing: object) -> str:
+    if isinstance(thing, Utterances):
+        return "predictions" if "predicted" in thing and "path" not in thing else "manifest"
+    return type(thing).__name__.lower()
+
+
+def read(source: Source, *kinds: str) -> Any:
+    """What the source holds, which must be one of the kinds if any are given."""
+    needed = " or ".join(_TITLES[kind] for kind in kinds)
+    if source.is_hdf5:
+        file = container.open_stamped(source)
+        kind = str(file.attrs["kind"])
+        if kind not in HDF5_KINDS or (kinds and kind not in kinds):
+            raise DataError(f"{source.name} holds {_TITLES.get(kind, kind)}, not {needed or 'a known kind'}.")
+        with container.blamed_on(source.name):
+            return import_module(f"emotk.store.{kind}").read(file, source.name)
+    if b"\0" in source.head() or (kinds and set(kinds) <= HDF5_KINDS.keys()):
+        advice = " Make them with emo-featx." if kinds == ("features",) else ""
+        raise DataError(f"{source.name} does not hold {needed or 'anything that emotk wrote'}.{advice}")
+    if "predictions" in kinds:
+        return read_table(source, ["predicted", "reference"])
+    if not kinds and source.head().startswith(b"id,status,predicted,"):
+        return read_table(source, ["predicted"])
+    return read_manifest(source)
+
+
+def load(path: PathLike) -> Any:
+    """The features, model, alignment, scores, manifest or predictions in a file."""
+    with opened(path) as source:
+        return read(source)
+
+
+def save(thing: Any, path: PathLike, *, history: Sequence[str] = ("emotk.save",), kind: str = "") -> None:
+    """Writes what `load` reads. Scores become CSV if the name ends in .csv."""
+    if not kind and kind_of(thing) == "scores" and str(path).lower().endswith(".csv"):
+        thing = thing.predictions()
+    kind = kind or kind_of(thing)
+    if kind not in _TITLES:
+        raise TypeError(f"emotk has no file format for {type(thing).__name__}")
+    if kind == "manifest":
+        write_manifest(thing, path)
+    elif kind == "predictions":
+        write_table(thing, path)
+    else:
+        with container.create(path, kind, history) as file:
+            import_module(f"emotk.store.{kind}").write(file, thing)

@@ -1,0 +1,1 @@
+"""HTK's configuration, parameter, label and model files."""

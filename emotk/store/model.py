@@ -1,0 +1,96 @@
+"""Model files."""
+
+import json
+from typing import Any
+
+import h5py
+import numpy as np
+
+from emotk.features.moments import Standardiser
+from emotk.gmm.mixtures import Mixtures
+from emotk.hmm.graph import Graph
+from emotk.models.hmmset import HmmSet
+from emotk.models.model import Branch, Model
+from emotk.store import container
+from emotk.store.container import numbers
+
+
+def write(file: h5py.Group, model: Model) -> None:
+    file.attrs.update(by=json.dumps(model.by), scale=model.scale, facts=json.dumps(model.facts))
+    container.write_texts(file, "labels", model.labels)
+    file["counts"] = model.counts
+    for number, branch in enumerate(model.branches):
+        group = file.create_group(f"branches/{number}")
+        group.attrs.update(weight=branch.weight, normalised_by=branch.standardiser.by)
+        container.write_front_end(group, branch.front_end)
+        group.update(mean=branch.standardiser.mean, deviation=branch.standardiser.deviation)
+        _write_hmms(group.create_group("hmms"), branch.scorer)
+
+
+def read(file: h5py.Group, source: str) -> Model:
+    labels = tuple(container.texts(file, "labels"))
+    branches = [
+        _read_branch(file[f"branches/{n}"], len(labels)) for n in range(max(1, len(file["branches"])))
+    ]
+    return Model(
+        tuple(json.loads(file.attrs["by"])),
+        labels,
+        numbers(file, "counts", len(labels), dtype=np.int64),
+        tuple(branches),
+        float(file.attrs["scale"]),
+        json.loads(file.attrs["facts"]),
+        source,
+    )
+
+
+def _read_branch(group: h5py.Group, labels: int) -> Branch:
+    mean = numbers(group, "mean", None)
+    standardiser = Standardiser(group.attrs["normalised_by"], mean, _positive(group, "deviation", len(mean)))
+    hmms = _read_hmms(group["hmms"], labels, len(mean))
+    return Branch(container.read_front_end(group), standardiser, hmms, float(group.attrs["weight"]))
+
+
+def _write_hmms(group: h5py.Group, hmms: HmmSet[Any]) -> None:
+    """The classes' graphs end to end, then the background's."""
+    graphs = [*hmms.graphs, *filter(None, [hmms.background])]
+    group.attrs["skip"] = hmms.skip
+    group["states"] = [len(graph.emissions) for graph in graphs]
+    group["emissions"] = np.concatenate([graph.emissions for graph in graphs])
+    group["probabilities"] = np.concatenate([graph.probabilities.ravel() for graph in graphs])
+    names = "weights", "means", "variances", "floor", "centre"
+    group.create_group("mixtures").update({name: getattr(hmms.emission, name) for name in names})
+
+
+def _read_hmms(group: h5py.Group, labels: int, dims: int) -> HmmSet[Any]:
+    emission = _read_mixtures(group["mixtures"], dims)
+    states = numbers(group, "states", None, dtype=np.int64)
+    emissions = numbers(group, "emissions", states.sum(), dtype=np.int64)
+    probabilities = numbers(group, "probabilities", ((states + 1) ** 2).sum())
+    fits = states.min() > 0 and 0 <= emissions.min() <= emissions.max() < len(emission)
+    if not fits or len(states) - labels not in (0, 1) or probabilities.min() < 0:
+        raise ValueError("its HMMs do not fit its labels and emissions")
+    pieces = (
+        np.split(probabilities, np.cumsum((states + 1) ** 2)[:-1]),
+        np.split(emissions, np.cumsum(states)[:-1]),
+    )
+    graphs = [Graph(matrix.reshape(len(own) + 1, -1), own) for matrix, own in zip(*pieces, strict=True)]
+    background = graphs[labels] if len(graphs) > labels else None
+    return HmmSet(tuple(graphs[:labels]), emission, background, float(group.attrs["skip"]))
+
+
+def _read_mixtures(group: h5py.Group, dims: int) -> Mixtures:
+    weights = numbers(group, "weights", None, None)
+    return Mixtures(
+        weights,
+        numbers(group, "means", *weights.shape, dims),
+        _positive(group, "variances", *weights.shape, dims),
+        _positive(group, "floor", dims),
+        numbers(group, "centre", dims),
+    )
+
+
+def _positive(group: h5py.Group, name: str, *shape: int) -> np.ndarray:
+    values = numbers(group, name, *shape)
+    if values.min() <= 0:
+        raise ValueError(f"{group[name].name} is not positive")
+    return values

@@ -1,0 +1,37 @@
+"""Score files."""
+
+import json
+
+import h5py
+
+from emotk.scores.table import Scores
+from emotk.store import container
+
+
+def write(group: h5py.Group, scores: Scores) -> None:
+    group.attrs["by"] = json.dumps(scores.by)
+    container.write_utterances(group, "utterances", scores.utterances)
+    container.write_texts(group, "labels", scores.labels)
+    container.write_texts(group, "status", scores.status)
+    group.update(
+        {name: getattr(scores, name) for name in ("activations", "frames", "weights", "probabilities")}
+    )
+    if scores.valid:
+        write(group.create_group("valid"), scores.valid)
+
+
+def read(group: h5py.Group, source: str) -> Scores:
+    utterances = container.read_utterances(group["utterances"], source)
+    labels, weights = tuple(container.texts(group, "labels")), container.numbers(group, "weights", None)
+    size = len(utterances)
+    return Scores(
+        utterances,
+        tuple(json.loads(group.attrs["by"])),
+        labels,
+        container.texts(group, "status", size),
+        container.dataset(group, "activations", size, len(weights), len(labels))[()],
+        container.dataset(group, "frames", size, len(weights))[()],
+        weights,
+        container.dataset(group, "probabilities", size, len(labels))[()],
+        read(group["valid"], source) if "valid" in group else None,
+    )

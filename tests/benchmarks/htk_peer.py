@@ -1,0 +1,116 @@
+"""HTK doing emotk's work: the same audio, model and labels, as one process on each core."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from tests.benchmarks.timing import CORES, Cost, run
+
+CONFIG = """SOURCEFORMAT = WAV
+TARGETKIND = MFCC_E_D_A
+TARGETRATE = 100000
+WINDOWSIZE = 250000
+NUMCHANS = 26
+SAVEWITHCRC = F
+"""
+
+
+def available():
+    return all(map(shutil.which, ["HCopy", "HERest", "HVite", "HParse"]))
+
+
+def mmf_text(model, kind):
+    """The model on the scale of plain features, with its background as `bg`."""
+    hmms, scale = model.gaussian_hmms, model.branch.standardiser
+    mixtures = hmms.emission
+
+    def vector(name, values):
+        return f"<{name}> {len(values)}\n{' '.join(f'{value:e}' for value in values)}"
+
+    lines = [f"~o <VECSIZE> {mixtures.dims} <{kind}> <DIAGC>", '~v "varFloor1"']
+    lines.append(vector("VARIANCE", mixtures.floor * scale.deviation**2))
+    graphs = dict(zip(model.labels, hmms.graphs, strict=True)) | (
+        {"bg": hmms.background} if hmms.background else {}
+    )
+    for name, graph in graphs.items():
+        size = len(graph.emissions) + 2
+        lines.append(f'~h "{name}" <BEGINHMM> <NUMSTATES> {size}')
+        for state, p in enumerate(graph.emissions, 2):
+            present = np.flatnonzero(mixtures.weights[p])
+            lines.append(f"<STATE> {state} <NUMMIXES> {len(present)}")
+            for number, m in enumerate(present, 1):
+                lines.append(f"<MIXTURE> {number} {mixtures.weights[p, m]:e}")
+                lines.append(vector("MEAN", mixtures.means[p, m] * scale.deviation + scale.mean))
+                lines.append(vector("VARIANCE", mixtures.variances[p, m] * scale.deviation**2))
+        matrix = np.pad(np.roll(graph.probabilities, 1, axis=0), ((0, 1), (1, 0)))
+        lines += [f"<TRANSP> {size}", " ".join(f"{value:e}" for value in matrix.ravel()), "<ENDHMM>"]
+    return "\n".join(lines) + "\n"
+
+
+class Htk:
+    def __init__(self, folder, manifest, model, config=CONFIG, kind="MFCC_E_D_A"):
+        self.folder = Path(folder).absolute()
+        for name in "mfc", "new":
+            (self.folder / name).mkdir(parents=True, exist_ok=True)
+        self.parts = range(min(CORES, len(manifest)))
+        targets = [f"{self.folder}/mfc/{name}.mfc" for name in manifest.ids]
+        pairs = [f'"{path}" "{target}"' for path, target in zip(manifest["path"], targets, strict=True)]
+        bg = ["bg"] * bool(model.branch.scorer.background)
+        names = [*model.labels, *bg]
+        entries = zip(manifest.ids, manifest.keys(model.by), strict=True)
+        texts = {
+            "config": [config],
+            "models": names,
+            "dictionary": sorted(f"{name} {name}" for name in names),
+            "grammar": ["(", *bg, "(", " | ".join(model.labels), ")", *bg, ")"],
+            "labels.mlf": [
+                "#!MLF!#",
+                *(x for n, own in entries for x in (f'"*/{n}.lab"', *bg, own, *bg, ".")),
+            ],
+            "model.mmf": [mmf_text(model, kind)],
+            **{f"copy{part}.scp": pairs[part :: len(self.parts)] for part in self.parts},
+            **{f"data{part}.scp": targets[part :: len(self.parts)] for part in self.parts},
+        }
+        for name, lines in texts.items():
+            (self.folder / name).write_text("\n".join(lines) + "\n")
+        self._once("HParse grammar network")
+
+    def _once(self, command):
+        return run(f"cd '{self.folder}' && exec {command}")
+
+    def _each(self, command):
+        return run(
+            *(f"cd '{self.folder}' && exec {command.format(p=part, q=part + 1)}" for part in self.parts)
+        )
+
+    def copy(self):
+        return self._each("HCopy -C config -S copy{p}.scp")
+
+    def train(self, passes):
+        seconds, model = 0, "model.mmf"
+        for _ in range(passes):
+            seconds += self._each(
+                f"HERest -p {{q}} -I labels.mlf -S data{{p}}.scp -H {model} -M new models"
+            ).seconds
+            seconds += self._once(f"HERest -m 1 -p 0 -H {model} -M new models new/HER*.acc").seconds
+            model = "new/model.mmf"
+        return Cost(seconds)
+
+    def align(self):
+        return self._each(
+            "HVite -a -f -I labels.mlf -S data{p}.scp -H model.mmf -i align{p}.mlf dictionary models"
+        )
+
+    def decode(self):
+        return self._each("HVite -w network -S data{p}.scp -H model.mmf -i found{p}.mlf dictionary models")
+
+    def decisions(self):
+        import emotk
+
+        found = {
+            n: own
+            for part in self.parts
+            for n, own in emotk.read_mlf(self.folder / f"found{part}.mlf").items()
+        }
+        return {name: labels[len(labels) // 2].name for name, labels in found.items()}
