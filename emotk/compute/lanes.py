@@ -139,12 +139,17 @@ def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
 
 
 @inline
+def exp_near_zero(r: Lanes) -> Lanes:
+    """e^r to 2e-7 for |r| up to ln 2 / 2, of lanes or of a number."""
+    return 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720))))))
+
+
+@inline
 def exp(x: Lanes) -> Lanes:
-    """e^x to 3e-7 for x from -87 to 88: 2^n times the Taylor series of the remainder."""
+    """e^x for x from -87 to 88, as 2^n e^r."""
     n = rint(x * (1 / math.log(2)))
     r = x - n * 0.693359375 + n * 2.1219444e-4  # ln 2 in two parts, of which the first multiplies exactly
-    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720))))))
-    return series * power_of_two(n)
+    return exp_near_zero(r) * power_of_two(n)
 
 
 @inline

@@ -2,9 +2,10 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -24,6 +25,23 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
     return offsets
 
 
+class Joined(NamedTuple):
+    """Arrays end to end."""
+
+    values: np.ndarray
+    offsets: np.ndarray
+
+    def pieces(self) -> list[np.ndarray]:
+        return [self.values[begin:end] for begin, end in pairwise(self.offsets.tolist())]
+
+
+def join(arrays: Sequence[np.ndarray], dtype: type | None = None) -> Joined:
+    values = (
+        np.ascontiguousarray(arrays[0], dtype) if len(arrays) == 1 else np.concatenate(arrays, dtype=dtype)
+    )
+    return Joined(values, offsets_of(np.array([len(array) for array in arrays])))
+
+
 def runs(sizes: np.ndarray, budget: int) -> list[np.ndarray]:
     """The indices of `sizes` in consecutive runs, each adding up to about `budget`."""
     bins = offsets_of(sizes)[:-1] // budget
@@ -35,6 +53,8 @@ def map_shards(
 ) -> Iterator[Result]:
     """`map` on threads, with BLAS at one thread inside and only a few results waiting at a time."""
     jobs = jobs or usable_cores()
+    # Once glibc has freed a block this large it keeps smaller ones, instead of faulting them in for each shard.
+    np.empty(31 << 20, np.uint8)
     pending: deque[Future[Result]] = deque()
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(jobs) as pool:
         try:

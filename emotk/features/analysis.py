@@ -1,37 +1,47 @@
 """From samples to the frames that a front end describes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from emotk.compute.jit import inline, kernel
+from emotk.compute.shards import Joined, join
 from emotk.features import mel
 from emotk.features.frontend import LIBROSA_GRID, FrontEnd
 
 
-def analyse(samples: np.ndarray, front_end: FrontEnd) -> np.ndarray:
-    """(T, D) frames of float32 samples on the int16 scale, at the front end's rate and a window or more long."""
-    parts = [_part(samples, front_end, base, qualifiers) for base, qualifiers in front_end.parts]
-    return parts[0] if len(parts) == 1 else np.hstack(parts)
+def analyse(signals: Sequence[np.ndarray], front_end: FrontEnd) -> Joined:
+    """The frames of signals on the int16 scale, at the front end's rate and a window or more long.
+
+    Many signals go through each kernel in one call, so that threads seldom wait for the GIL.
+    """
+    parts = [_part(signals, front_end, base, qualifiers) for base, qualifiers in front_end.parts]
+    return (
+        parts[0] if len(parts) == 1 else Joined(np.hstack([part.values for part in parts]), parts[0].offsets)
+    )
 
 
-def _part(samples: np.ndarray, front_end: FrontEnd, base: str, qualifiers: str) -> np.ndarray:
+def _part(signals: Sequence[np.ndarray], front_end: FrontEnd, base: str, qualifiers: str) -> Joined:
     if base in LIBROSA_GRID:
         from emotk.features import librosa_kinds
 
-        statics = librosa_kinds.statics(samples, front_end, base)
+        statics = join([librosa_kinds.statics(signal, front_end, base) for signal in signals])
     elif base == "PITCH":
         from emotk.features import pitch
 
-        statics = pitch.track(samples, front_end)
+        statics = pitch.track(signals, front_end)
     else:
-        statics = mel.statics(samples, front_end, base, qualifiers)
-    if "Z" in qualifiers:
-        spectral = statics[:, :-1] if "E" in qualifiers else statics
+        statics = mel.statics(signals, front_end, base, qualifiers)
+    for own in statics.pieces() if "Z" in qualifiers else ():
+        spectral = own[:, :-1] if "E" in qualifiers else own
         spectral -= spectral.mean(axis=0, dtype=np.float64)
-    orders = 1 + ("D" in qualifiers) + ("A" in qualifiers)
-    frames = np.empty((len(statics), orders * statics.shape[1]), np.float32)
-    statics = np.ascontiguousarray(statics, np.float32)
-    _add_derivatives(statics, front_end.delta_window, front_end.acceleration_window, frames)
-    return frames
+    if "D" not in qualifiers:
+        return statics
+    windows = np.array([front_end.delta_window, front_end.acceleration_window][: 1 + ("A" in qualifiers)])
+    values = np.ascontiguousarray(statics.values, np.float32)
+    frames = np.empty((len(values), (1 + len(windows)) * values.shape[1]), np.float32)
+    _add_derivatives(values, statics.offsets, windows, frames)
+    return Joined(frames, statics.offsets)
 
 
 @inline
@@ -50,11 +60,13 @@ def _regress(frames: np.ndarray, source: int, width: int, window: int) -> None:
 
 @kernel
 def _add_derivatives(
-    statics: np.ndarray, delta_window: int, acceleration_window: int, frames: np.ndarray
+    statics: np.ndarray, offsets: np.ndarray, windows: np.ndarray, frames: np.ndarray
 ) -> None:
     width = statics.shape[1]
-    for t in range(len(frames)):
-        for d in range(width):
-            frames[t, d] = statics[t, d]
-    for order in range(frames.shape[1] // width - 1):
-        _regress(frames, order * width, width, acceleration_window if order else delta_window)
+    for u in range(len(offsets) - 1):
+        own, given = frames[offsets[u] : offsets[u + 1]], statics[offsets[u] : offsets[u + 1]]
+        for t in range(len(own)):
+            for d in range(width):
+                own[t, d] = given[t, d]
+        for order in range(len(windows)):
+            _regress(own, order * width, width, windows[order])

@@ -8,7 +8,7 @@ from emotk.features.pitch import contour
 
 
 def statics(samples: np.ndarray, front_end: FrontEnd, base: str) -> np.ndarray:
-    signal, rate = samples / 32768, front_end.rate
+    signal, rate = samples / np.float32(32768), front_end.rate
     window, shift = front_end.samples(front_end.window), front_end.samples(front_end.shift)
     if base == "PYIN":
         length = _power_of_two(int(3 * rate / front_end.min_f0))
@@ -20,7 +20,7 @@ def statics(samples: np.ndarray, front_end: FrontEnd, base: str) -> np.ndarray:
             frame_length=length,
             hop_length=shift,
         )
-        return contour(f0, voiced, probability, front_end)
+        return contour(f0, voiced, probability, np.array([0, len(f0)]), front_end)
     mel = librosa.feature.melspectrogram(
         y=signal,
         sr=rate,

@@ -1,6 +1,7 @@
 """HTK's log mel filter bank, cepstra and energy."""
 
 import math
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from emotk.compute.jit import inline, kernel
 from emotk.compute.lanes import LANES, Lanes, aligned, load, log, maximum, splat, sqrt, store
+from emotk.compute.shards import Joined, join, offsets_of
 from emotk.errors import UsageError
 from emotk.features import fourier
 from emotk.features.framing import frame_count, gather, phase_buffer
@@ -23,31 +25,25 @@ class _Analysis(NamedTuple):
     basis: np.ndarray  # (K, C) from log filter outputs to coefficients
     preemphasis: float
     zero_mean: bool
+    energy: bool
     raw_energy: bool
     power: bool
 
 
-def statics(samples: np.ndarray, front_end: FrontEnd, base: str, qualifiers: str) -> np.ndarray:
-    """(T, K) MFCC or FBANK coefficients, then c0 and energy if asked for, of samples on the int16 scale."""
-    analysis, plan = _design(front_end, base, "0" in qualifiers)
+def statics(signals: Sequence[np.ndarray], front_end: FrontEnd, base: str, qualifiers: str) -> Joined:
+    """MFCC or FBANK coefficients, then c0 and energy if asked for, of samples on the int16 scale."""
+    analysis, plan = _design(front_end, base, qualifiers)
     window, shift = len(analysis.taper), front_end.samples(front_end.shift)
-    result = np.empty((frame_count(len(samples), window, shift), len(analysis.basis) + 1), np.float32)
-    scratch = aligned(window + len(analysis.edges) + 2 * len(plan.order), LANES)
-    _analyse(samples, analysis, plan, phase_buffer(window, shift), *_carve(scratch, analysis), result)
-    if "E" not in qualifiers:
-        return result[:, :-1]
-    if front_end.normalise_energy:
-        _normalise_energy(result, front_end.silence_floor * math.log(10) / 10, float(front_end.energy_scale))
-    return result
-
-
-def _carve(scratch: np.ndarray, analysis: _Analysis) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    window, bands = len(analysis.taper), len(analysis.edges)
-    return (
-        scratch[:window],
-        scratch[window : window + bands],
-        scratch[window + bands :].reshape(-1, 2 * LANES),
+    offsets = offsets_of(np.array([frame_count(len(signal), window, shift) for signal in signals]))
+    result = np.empty((offsets[-1], len(analysis.basis) + analysis.energy), np.float32)
+    scratch = aligned(window, LANES), aligned(len(analysis.edges), LANES), aligned(len(plan.order), 2 * LANES)
+    _analyse(
+        *join(signals, np.float32), analysis, plan, phase_buffer(window, shift), *scratch, result, offsets
     )
+    if analysis.energy and front_end.normalise_energy:
+        span = front_end.silence_floor * math.log(10) / 10
+        _normalise_energy(result, offsets, span, float(front_end.energy_scale))
+    return Joined(result, offsets)
 
 
 def _mel(hertz: np.ndarray | float) -> np.ndarray:
@@ -55,7 +51,7 @@ def _mel(hertz: np.ndarray | float) -> np.ndarray:
 
 
 @cache
-def _design(front_end: FrontEnd, base: str, c0: bool) -> tuple[_Analysis, fourier.Plan]:
+def _design(front_end: FrontEnd, base: str, qualifiers: str) -> tuple[_Analysis, fourier.Plan]:
     window = front_end.samples(front_end.window)
     size = max(4, 1 << (window - 1).bit_length())
     taper = np.hamming(window) if front_end.hamming else np.ones(window)
@@ -64,9 +60,10 @@ def _design(front_end: FrontEnd, base: str, c0: bool) -> tuple[_Analysis, fourie
         taper.astype(np.float32),
         edges,
         rise.astype(np.float32),
-        _basis(front_end, base, c0).astype(np.float32),
+        _basis(front_end, base, "0" in qualifiers).astype(np.float32),
         float(front_end.preemphasis),
         front_end.zero_mean,
+        "E" in qualifiers,
         front_end.raw_energy,
         front_end.power,
     )
@@ -129,9 +126,26 @@ def _filter(analysis: _Analysis, plan: fourier.Plan, spectrum: np.ndarray, bands
         below = rising
 
 
+@inline
+def _emit(analysis: _Analysis, bands: np.ndarray, energy: Lanes, result: np.ndarray) -> None:
+    """Writes a row of the result for each lane, by way of the spare first row of `bands`."""
+    coefficients, filters = analysis.basis.shape
+    for k in range(coefficients):
+        coefficient = splat(0)
+        for c in range(filters):
+            coefficient += load(bands, c + 1, 0) * analysis.basis[k, c]
+        store(bands, 0, 0, coefficient)
+        for lane in range(len(result)):
+            result[lane, k] = bands[0, lane]
+    store(bands, 0, 0, energy)
+    for lane in range(len(result) if analysis.energy else 0):
+        result[lane, -1] = math.log(bands[0, lane]) if bands[0, lane] > 0 else _SILENT
+
+
 @kernel
 def _analyse(
     samples: np.ndarray,
+    starts: np.ndarray,
     analysis: _Analysis,
     plan: fourier.Plan,
     phases: np.ndarray,
@@ -139,30 +153,23 @@ def _analyse(
     bands: np.ndarray,
     spectrum: np.ndarray,
     result: np.ndarray,
+    offsets: np.ndarray,
 ) -> None:
-    coefficients, filters = analysis.basis.shape
-    for first in range(0, len(result), LANES):
-        present = min(LANES, len(result) - first)
-        gather(samples, first, phases, frames)
-        energy = _condition(analysis, frames)
-        fourier.transform(plan, frames, spectrum)
-        _filter(analysis, plan, spectrum, bands)
-        for k in range(coefficients):
-            coefficient = splat(0)
-            for c in range(filters):
-                coefficient += load(bands, c + 1, 0) * analysis.basis[k, c]
-            store(bands, 0, 0, coefficient)
-            for lane in range(present):
-                result[first + lane, k] = bands[0, lane]
-        store(bands, 0, 0, energy)
-        for lane in range(present):
-            result[first + lane, coefficients] = math.log(bands[0, lane]) if bands[0, lane] > 0 else _SILENT
+    for u in range(len(offsets) - 1):
+        own = result[offsets[u] : offsets[u + 1]]
+        for first in range(0, len(own), LANES):
+            gather(samples[starts[u] : starts[u + 1]], first, phases, frames)
+            energy = _condition(analysis, frames)
+            fourier.transform(plan, frames, spectrum)
+            _filter(analysis, plan, spectrum, bands)
+            _emit(analysis, bands, energy, own[first : first + LANES])
 
 
 @kernel
-def _normalise_energy(frames: np.ndarray, span: float, scale: float) -> None:
-    top = -np.inf
-    for t in range(len(frames)):
-        top = max(top, frames[t, -1])
-    for t in range(len(frames)):
-        frames[t, -1] = 1 - scale * min(top - frames[t, -1], span)
+def _normalise_energy(frames: np.ndarray, offsets: np.ndarray, span: float, scale: float) -> None:
+    for u in range(len(offsets) - 1):
+        top = -np.inf
+        for t in range(offsets[u], offsets[u + 1]):
+            top = max(top, frames[t, -1])
+        for t in range(offsets[u], offsets[u + 1]):
+            frames[t, -1] = 1 - scale * min(top - frames[t, -1], span)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from emotk.compute.shards import offsets_of, runs
+from emotk.compute.shards import Joined, offsets_of, runs
 from emotk.errors import DataError, some
 from emotk.features.frontend import USER, FrontEnd
 from emotk.features.moments import Normalised
@@ -32,6 +32,18 @@ class Stream:
 
         return cls(front_end, dims, np.array([len(array) for array in arrays], np.int64), read)
 
+    @classmethod
+    def over(cls, frames: np.ndarray, offsets: np.ndarray, front_end: FrontEnd) -> "Stream":
+        """Of utterances that lie end to end in an array, or in anything that can be sliced like one."""
+
+        def read(rows: np.ndarray) -> np.ndarray:
+            neighbours = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1) if len(rows) else []
+            pieces = [frames[offsets[run[0]] : offsets[run[-1] + 1]] for run in neighbours] or [frames[:0]]
+            fresh = len(pieces) == 1 and pieces[0].flags.owndata and pieces[0].dtype == np.float32
+            return pieces[0] if fresh else np.concatenate(pieces, dtype=np.float32)
+
+        return cls(front_end, frames.shape[1], np.diff(offsets), read)
+
     def __len__(self) -> int:
         return len(self.lengths)
 
@@ -40,7 +52,7 @@ class Stream:
 
     def __iter__(self) -> Iterator[np.ndarray]:
         for rows in self.shards():
-            yield from np.split(self.read(rows), offsets_of(self.lengths[rows])[1:-1])
+            yield from Joined(self.read(rows), offsets_of(self.lengths[rows])).pieces()
 
     def shards(self) -> list[np.ndarray]:
         return runs(self.lengths * self.dims * 4, SHARD_BYTES)

@@ -9,14 +9,15 @@ import numpy as np
 from emotk.compute.jit import kernel
 from emotk.compute.lanes import LANES, aligned, exp, load, log, maximum, padded, splat, store
 
-_BLOCK = 128 * 1024  # float32 values in a block of work, which then fits the L2 cache
+_BLOCK = 320 * 1024  # float32 values in a block of work: about an L2 cache, and long enough to hide Python
 _DEAD = -1e30  # the log weight of an absent Gaussian: finite, because BLAS multiplies it by zeros
 
 
 class Evaluation(NamedTuple):
-    """T frames under every Gaussian. The arrays are padded from T to whole lanes."""
+    """T frames under every Gaussian. T and W are padded to whole lanes."""
 
-    powers: np.ndarray  # (T, 2D + 1) [x, x^2, 1] about the centre
+    powers: np.ndarray  # (T, W) [x, x^2, 1] about the centre
+    width: int  # 2D + 1
     densities: np.ndarray  # (PM, T) weighted densities, relative to the largest in each mixture
     totals: np.ndarray  # (P, T) their sums
     log_likelihoods: np.ndarray  # (P, T)
@@ -59,13 +60,13 @@ class Mixtures:
     def evaluate(self, frames: np.ndarray) -> Evaluation:
         if frames.shape[1] != self.dims:
             raise ValueError(f"frames have {frames.shape[1]} dims but the Gaussians have {self.dims}")
-        size = padded(len(frames))
-        powers = np.empty((size, 2 * self.dims + 1), np.float32)
+        size, width = padded(len(frames)), 2 * self.dims + 1
+        powers = aligned(size, padded(width))
         _powers(np.ascontiguousarray(frames, np.float32), self.centre[None].astype(np.float32), powers)
-        densities = np.matmul(self.projection, powers.T, out=aligned(self.weights.size, size))
+        densities = np.matmul(self.projection, powers[:, :width].T, out=aligned(self.weights.size, size))
         totals, log_likelihoods = np.empty((2, len(self), size), np.float32)
         _mix(densities, totals, log_likelihoods)
-        return Evaluation(powers, densities, totals, log_likelihoods)
+        return Evaluation(powers, width, densities, totals, log_likelihoods)
 
     def log_likelihoods(self, frames: np.ndarray, offsets: np.ndarray | None = None) -> np.ndarray:
         """(T, D) frames to (T, P). Each frame stands alone, so the utterances' offsets do not matter."""
@@ -80,6 +81,7 @@ class Mixtures:
 def _powers(frames: np.ndarray, centre: np.ndarray, powers: np.ndarray) -> None:
     count, dims = frames.shape
     for t in range(count):
+        store(powers, t, powers.shape[1] - LANES, splat(0))
         if dims < LANES:
             for d in range(dims):
                 x = frames[t, d] - centre[0, d]
@@ -92,7 +94,7 @@ def _powers(frames: np.ndarray, centre: np.ndarray, powers: np.ndarray) -> None:
                 store(powers, t, dims + d, xs * xs)
         powers[t, 2 * dims] = 1
     for t in range(count, len(powers)):
-        for d in range(2 * dims + 1):
+        for d in range(powers.shape[1]):
             powers[t, d] = 0
 
 

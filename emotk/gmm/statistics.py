@@ -8,11 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from emotk.compute.jit import kernel
-from emotk.compute.lanes import LANES, load, store
+from emotk.compute.jit import inline, kernel
+from emotk.compute.lanes import LANES, Lanes, aligned, load, splat, store
 from emotk.gmm.mixtures import Evaluation, Mixtures
 
 _UNSEEN = 1e-3  # frames; with fewer, the sums are mostly rounding error
+_CHUNK = 256  # frames summed in float32 before the sum goes to float64
+_TILE = 8  # Gaussians whose sums stay in registers
 
 
 def empty(mixtures: Mixtures) -> np.ndarray:
@@ -20,11 +22,18 @@ def empty(mixtures: Mixtures) -> np.ndarray:
 
 
 def accumulate(evaluation: Evaluation, occupancy: np.ndarray) -> np.ndarray:
-    """Statistics given each mixture's (T, P) share of each frame. It uses up the evaluation."""
-    shares = np.zeros_like(evaluation.totals)
+    """Statistics given each mixture's (T, P) share of each frame."""
+    powers, _, densities, totals, _ = evaluation
+    shares = np.zeros_like(totals)
     shares[:, : len(occupancy)] = occupancy.T
-    _weigh(evaluation.densities, evaluation.totals, shares)
-    return (evaluation.densities @ evaluation.powers).reshape(len(shares), -1, evaluation.powers.shape[1])
+    sums = np.zeros((len(densities), powers.shape[1]))
+    scratch = (
+        np.empty(_CHUNK // LANES, np.int64),
+        np.zeros((_TILE, _CHUNK), np.float32),
+        aligned(_TILE, powers.shape[1]),
+    )
+    _sum(powers, densities, totals, shares, *scratch, sums)
+    return sums.reshape(len(totals), -1, powers.shape[1])[..., : evaluation.width]
 
 
 def reestimate(mixtures: Mixtures, statistics: np.ndarray, weight_floor: float) -> Mixtures:
@@ -62,12 +71,76 @@ def _floored(counts: np.ndarray, present: np.ndarray, floor: float) -> np.ndarra
         held |= low
 
 
+@inline
+def _posteriors(
+    densities: np.ndarray,
+    totals: np.ndarray,
+    shares: np.ndarray,
+    first: int,
+    begin: int,
+    starts: np.ndarray,
+    tile: np.ndarray,
+) -> int:
+    """The posteriors of Gaussians from `first`, for those lanes of a chunk in which their mixtures occur.
+
+    Returns the number of such lanes; `starts` gets the first frame of each.
+    """
+    size, rows, found = len(densities) // len(totals), min(_TILE, len(densities) - first), 0
+    for t in range(begin, min(begin + _CHUNK, shares.shape[1]), LANES):
+        occurs = False
+        for p in range(first // size, (first + rows - 1) // size + 1):
+            for share in shares[p, t : t + LANES]:
+                occurs |= share > 0
+        if occurs:
+            starts[found] = t
+            found += 1
+    for row in range(rows):
+        p = (first + row) // size
+        for n in range(found):
+            t = starts[n]
+            store(
+                tile,
+                row,
+                n * LANES,
+                load(densities, first + row, t) * load(shares, p, t) / load(totals, p, t),
+            )
+    return found
+
+
+@inline
+def _add_four(
+    sums: tuple[Lanes, ...], tile: np.ndarray, row: int, n: np.uint64, x: Lanes
+) -> tuple[Lanes, ...]:
+    a, b, c, d = sums
+    return a + x * tile[row, n], b + x * tile[row + 1, n], c + x * tile[row + 2, n], d + x * tile[row + 3, n]
+
+
 @kernel
-def _weigh(densities: np.ndarray, totals: np.ndarray, shares: np.ndarray) -> None:
-    """Turns relative densities into the posteriors of the Gaussians."""
-    size = len(densities) // len(totals)
-    for p in range(len(totals)):
-        for t in range(0, densities.shape[1], LANES):
-            scale = load(shares, p, t) / load(totals, p, t)
-            for g in range(p * size, (p + 1) * size):
-                store(densities, g, t, load(densities, g, t) * scale)
+def _sum(
+    powers: np.ndarray,
+    densities: np.ndarray,
+    totals: np.ndarray,
+    shares: np.ndarray,
+    starts: np.ndarray,
+    tile: np.ndarray,
+    partial: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """sums += posteriors @ powers. Most frames belong to one state, so this skips most of that product."""
+    for begin in range(0, len(powers), _CHUNK):
+        for first in range(0, len(densities), _TILE):
+            found = _posteriors(densities, totals, shares, first, begin, starts, tile)
+            if not found:
+                continue
+            for d in range(0, powers.shape[1], LANES):
+                low = high = splat(0), splat(0), splat(0), splat(0)
+                for n in range(found):
+                    for lane in range(LANES):
+                        x, column = load(powers, starts[n] + lane, d), np.uint64(n * LANES + lane)
+                        low, high = _add_four(low, tile, 0, column, x), _add_four(high, tile, 4, column, x)
+                for row in range(4):
+                    store(partial, row, d, low[row])
+                    store(partial, row + 4, d, high[row])
+            for row in range(min(_TILE, len(densities) - first)):
+                for d in range(powers.shape[1]):
+                    sums[first + row, d] += partial[row, d]

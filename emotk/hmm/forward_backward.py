@@ -13,6 +13,7 @@ import numpy as np
 
 from emotk.compute.binary import power_of_two, split
 from emotk.compute.jit import inline, kernel
+from emotk.compute.lanes import exp_near_zero
 from emotk.hmm.graph import Arcs, Graph, by_emission
 
 _NEVER = -1e300  # the exponent of probability zero
@@ -67,7 +68,7 @@ def _forward(arcs: Arcs, emitted: np.ndarray, begin: int, frames: int, alpha: np
             mass, exponent = _inflow(arcs, alpha, t, j)
             bits = emitted[arcs.emission[j], begin + t] * (1 / _LN2)
             whole = np.rint(bits)
-            mantissa, carry = split(mass * math.exp((bits - whole) * _LN2))
+            mantissa, carry = split(mass * exp_near_zero((bits - whole) * _LN2))
             possible = mass > 0 and bits > _NEVER
             alpha[t + 1, j, 0] = mantissa if possible else 0.0
             alpha[t + 1, j, 1] = exponent + whole + carry if possible else _NEVER

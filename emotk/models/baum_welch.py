@@ -33,7 +33,7 @@ def accumulate(hmms: HmmSet[Mixtures], label: int, frames: np.ndarray, offsets: 
     graph, mixtures, _ = hmms.alone[label]
     evaluation = mixtures.evaluate(frames)
     posteriors = forward_backward(graph, evaluation.log_likelihoods.T[: len(frames)], offsets)
-    gaussians = gmm.accumulate(evaluation, posteriors.occupancy).astype(np.float64)
+    gaussians = gmm.accumulate(evaluation, posteriors.occupancy)
     return Statistics(gaussians, posteriors.counts, posteriors.log_likelihoods.sum(), len(frames))
 
 

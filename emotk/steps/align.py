@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emotk.compute.shards import offsets_of
+from emotk.compute.shards import Joined, offsets_of
 from emotk.features.alignment import Alignment
 from emotk.features.table import Features
 from emotk.hmm.viterbi import Paths
@@ -25,7 +25,7 @@ def align(model: Model, features: Features, *, jobs: int | None = None) -> Align
     for shard in material.map(search, "aligning", jobs):
         for rows, offsets, found in shard:
             totals[rows] = found.log_likelihoods
-            paths.update(zip(rows.tolist(), np.split(found.states, offsets[1:-1]), strict=True))
+            paths.update(zip(rows.tolist(), Joined(found.states, offsets).pieces(), strict=True))
     skipped = material.account()
     rows = np.array(sorted(paths))
     return Alignment(

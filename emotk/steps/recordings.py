@@ -94,51 +94,51 @@ class Extraction:
 
     def _extract(self, rows: np.ndarray) -> Features:
         table = table_of(self.audio)
-        kept, channels, frames, faults = [], list[str](), list[dict[str, np.ndarray]](), {}
+        kept, channels, signals, faults = [], list[str](), list[dict[int, np.ndarray]](), {}
         for row in rows:
             try:
-                found = self._analyse(table, row)
+                found = self._read(table, row)
             except Unreadable as error:
                 faults[row] = error
                 continue
             kept += [row] * len(found)
             channels += found.keys()
-            frames += found.values()
+            signals += found.values()
         utterances = table.take(np.array(kept, int))
         if any(channels):
             utterances = utterances.assign(
                 id=(f"{name}_ch{n}" if n else name for name, n in zip(utterances.ids, channels, strict=True)),
                 channel=(n or own for own, n in zip(utterances.get("channel"), channels, strict=True)),
             )
-        streams = {
-            name: Stream.of([arrays[name] for arrays in frames], front_end)
-            for name, front_end in self.front_ends.items()
-        }
+        streams = {name: _stream(signals, front_end) for name, front_end in self.front_ends.items()}
         statuses = [TOO_SHORT if isinstance(error, TooShort) else UNREADABLE for error in faults.values()]
         return Features(
             utterances, streams, table.take(np.array(list(faults), int)).skipped(statuses, faults.values())
         )
 
-    def _analyse(self, table: Utterances, row: int) -> dict[str, dict[str, np.ndarray]]:
-        """Frames by channel, then by stream."""
+    def _read(self, table: Utterances, row: int) -> dict[str, dict[int, np.ndarray]]:
+        """A row's signals by channel, then by rate."""
         samples, rate = read_row(self.audio, row)
         self.check_rate(name_of(table, row), rate)
         signals = pick_channels(samples, _cell(table, "channel", row) or self.channel)
-        return {channel: self._streams(signal, rate) for channel, signal in signals.items()}
+        return {channel: self._resampled(signal, rate) for channel, signal in signals.items()}
 
-    def _streams(self, signal: np.ndarray, rate: int) -> dict[str, np.ndarray]:
-        at_rate, frames = {rate: signal}, {}
-        for name, front_end in self.front_ends.items():
+    def _resampled(self, signal: np.ndarray, rate: int) -> dict[int, np.ndarray]:
+        at_rate = {rate: signal}
+        for front_end in self.front_ends.values():
             if front_end.rate not in at_rate:
                 import soxr
 
-                at_rate[front_end.rate] = soxr.resample(signal, rate, front_end.rate)
+                at_rate[front_end.rate] = soxr.resample(np.asarray(signal, np.float32), rate, front_end.rate)
             if len(at_rate[front_end.rate]) < front_end.samples(front_end.window):
                 raise TooShort(f"it lasts {1000 * len(signal) / rate:.0f} ms, less than one frame")
-            frames[name] = analyse(at_rate[front_end.rate], front_end)
-            if not np.isfinite(frames[name]).all():
-                raise Unreadable("its samples are far beyond full scale")
-        return frames
+        return {front_end.rate: at_rate[front_end.rate] for front_end in self.front_ends.values()}
+
+
+def _stream(signals: list[dict[int, np.ndarray]], front_end: FrontEnd) -> Stream:
+    if not signals:
+        return Stream.of([], front_end)
+    return Stream.over(*analyse([at_rate[front_end.rate] for at_rate in signals], front_end), front_end)
 
 
 def list_faults(skipped: Utterances) -> str:

@@ -1,4 +1,4 @@
-"""Recordings, from files or arrays, as float32 samples on the int16 scale."""
+"""Recordings, from files or arrays, as samples on the int16 scale."""
 
 import os
 import re
@@ -12,6 +12,7 @@ from emotk.errors import DataError
 from emotk.utterances import Utterances
 
 _SAME_SOUND = 0.8  # channels that correlate this well are one recording
+_LOUDEST = 64  # floats beyond this are not overshoot but on another scale
 _DEAD_CHANNEL = 1e-5  # of the loudest channel's energy
 # libsndfile reads a file that ends early without complaint, but notes the sizes in its log.
 _SHORTFALL = re.compile(r"^\s*(?:data|SSND|Data Size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
@@ -43,8 +44,13 @@ def from_array(array: np.ndarray) -> np.ndarray:
     samples = array[:, None] if array.ndim == 1 else array
     if 0 < len(samples) < samples.shape[1]:
         raise Unreadable(f"its shape is {array.shape}; pass (samples, channels)")
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
-        raise Unreadable("it holds NaN or infinite samples")
+    if array.dtype.kind == "f" and not (peak := max(array.max(initial=0), -array.min(initial=0))) <= _LOUDEST:
+        cause = (
+            f"samples of {peak:g}, where full scale is 1" if np.isfinite(peak) else "NaN or infinite samples"
+        )
+        raise Unreadable(f"it holds {cause}")
+    if array.dtype == np.int16:
+        return samples
     full_scale = 1 if array.dtype.kind == "f" else np.iinfo(array.dtype).max + 1
     return np.multiply(samples, 32768 / full_scale, dtype=np.float32)
 

@@ -1,6 +1,7 @@
 """Feature files."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -64,23 +65,18 @@ def read(file: h5py.File, source: str) -> Features:
 
 def _read_stream(group: h5py.Group, size: int, source: str) -> Stream:
     frames = container.dataset(group, "frames", None, None)
-    total, dims = frames.shape
-    offsets = container.read_offsets(group, size, total)
-    lengths = np.diff(offsets)
+    offsets = container.read_offsets(group, size, len(frames))
+    stream = Stream.over(frames, offsets, container.read_front_end(group))
 
-    def read_rows(rows: np.ndarray) -> np.ndarray:
-        if not len(rows):
-            return np.empty((0, dims), np.float32)
-        neighbours = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
+    def read_checked(rows: np.ndarray) -> np.ndarray:
         with container.blamed_on(source):
-            pieces = [frames[offsets[run[0]] : offsets[run[-1] + 1]] for run in neighbours]
-            block = np.asarray(pieces[0] if len(pieces) == 1 else np.concatenate(pieces), np.float32)
+            block = stream.read(rows)
             if not np.isfinite(block).all():
                 raise ValueError("some of its frames are not finite")
         return block
 
     normalised = None
     if record := group.get("normalisation"):
-        plain = (container.numbers(record, name, size, dims) for name in ("means", "variances"))
-        normalised = Normalised(record.attrs["by"], Moments(lengths, *plain))
-    return Stream(container.read_front_end(group), dims, lengths, read_rows, normalised)
+        plain = (container.numbers(record, name, size, stream.dims) for name in ("means", "variances"))
+        normalised = Normalised(record.attrs["by"], Moments(stream.lengths, *plain))
+    return replace(stream, read=read_checked, normalised=normalised)

@@ -188,7 +188,8 @@ def main(manifest, peak, repeats):
     emotk.save(manifest.take(np.arange(1)), "one.csv")
     run("emo-featx one.csv -o one.h5")
     run(
-        f"emo-hinit all.h5 --states {STATES} --background required | emo-herest - all.h5 --mixtures {MIXTURES} --passes 2 -o hmm.h5"
+        f"emo-hinit all.h5 --states {STATES} --background required"
+        f"| emo-herest - all.h5 --mixtures {MIXTURES} --passes 2 -o hmm.h5"
     )
     model, features = emotk.load("hmm.h5"), emotk.load("all.h5")
     ours = commands(manifest, model, features.stream().lengths.sum(), peak, repeats)
