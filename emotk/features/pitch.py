@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-import soxr
 
 from emotk.compute.jit import inline, kernel
 from emotk.compute.lanes import LANES, Lanes, aligned, load, maximum, splat, store
 from emotk.compute.shards import Joined, join, offsets_of
-from emotk.features.framing import frame_count, gather, phase_buffer
+from emotk.features.framing import frame_count, gather, phase_buffer, resample
 from emotk.features.frontend import FrontEnd
 
 _RATE = 8000  # Hz, roughly, at which periods are sought
@@ -38,12 +37,7 @@ def track(signals: Sequence[np.ndarray], front_end: FrontEnd) -> Joined:
     reach = span + longest + 2 * _LAGS
     lead = np.zeros(reach, np.float32)
     skip = round((reach + window * hop / shift - _TAPS + 1) / 2)  # centres each reach on its frame
-    slow = [
-        np.concatenate([lead, soxr.resample(np.asarray(signal, np.float32), front_end.rate, rate, "LQ")])[
-            skip:
-        ]
-        for signal in signals
-    ]
+    slow = [np.concatenate([lead, resample(signal, front_end.rate, rate, "LQ")])[skip:] for signal in signals]
 
     shape = offsets[-1], _CANDIDATES + 1
     periods, aperiodicity, energy = np.ones(shape), np.full(shape, np.inf), np.empty(offsets[-1])

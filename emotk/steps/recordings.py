@@ -2,8 +2,9 @@
 
 import logging
 import os
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from emotk.compute.progress import progress
 from emotk.compute.shards import Result, map_shards, runs
 from emotk.errors import DataError, UsageError, count
 from emotk.features.analysis import analyse
+from emotk.features.framing import resample
 from emotk.features.frontend import FrontEnd
 from emotk.features.table import SHARD_BYTES, Features, Stream
 from emotk.scores.table import TOO_SHORT, UNREADABLE
@@ -24,6 +26,9 @@ log = logging.getLogger(__name__)
 
 Audio = Utterances | Signals
 Data = Audio | Features | PathLike
+
+# Reading WAV is many brief calls that each drop the GIL. Two threads at it are slower than one.
+_WAV_TURN = threading.Lock()
 
 
 class TooShort(Unreadable):
@@ -94,51 +99,45 @@ class Extraction:
 
     def _extract(self, rows: np.ndarray) -> Features:
         table = table_of(self.audio)
-        kept, channels, signals, faults = [], list[str](), list[dict[int, np.ndarray]](), {}
-        for row in rows:
-            try:
-                found = self._read(table, row)
-            except Unreadable as error:
-                faults[row] = error
-                continue
-            kept += [row] * len(found)
-            channels += found.keys()
-            signals += found.values()
+        kept, channels, signals, faults = [], list[str](), list[tuple[np.ndarray, int]](), {}
+        with (
+            _WAV_TURN
+            if all(path.lower().endswith(".wav") for path in table.get("path")[rows])
+            else nullcontext()
+        ):
+            for row in rows:
+                try:
+                    found, rate = self._read(table, row)
+                except Unreadable as error:
+                    faults[row] = error
+                    continue
+                kept += [row] * len(found)
+                channels += found.keys()
+                signals += [(signal, rate) for signal in found.values()]
         utterances = table.take(np.array(kept, int))
         if any(channels):
             utterances = utterances.assign(
                 id=(f"{name}_ch{n}" if n else name for name, n in zip(utterances.ids, channels, strict=True)),
                 channel=(n or own for own, n in zip(utterances.get("channel"), channels, strict=True)),
             )
-        streams = {name: _stream(signals, front_end) for name, front_end in self.front_ends.items()}
+        rates = {front_end.rate for front_end in self.front_ends.values()}
+        at = {rate: [resample(*signal, rate) for signal in signals] for rate in rates}
+        streams = {
+            name: Stream.over(*analyse(at[own.rate], own), own) if kept else Stream.of([], own)
+            for name, own in self.front_ends.items()
+        }
         statuses = [TOO_SHORT if isinstance(error, TooShort) else UNREADABLE for error in faults.values()]
         return Features(
             utterances, streams, table.take(np.array(list(faults), int)).skipped(statuses, faults.values())
         )
 
-    def _read(self, table: Utterances, row: int) -> dict[str, dict[int, np.ndarray]]:
-        """A row's signals by channel, then by rate."""
+    def _read(self, table: Utterances, row: int) -> tuple[dict[str, np.ndarray], int]:
+        """A row's signals by channel, and their rate."""
         samples, rate = read_row(self.audio, row)
         self.check_rate(name_of(table, row), rate)
-        signals = pick_channels(samples, _cell(table, "channel", row) or self.channel)
-        return {channel: self._resampled(signal, rate) for channel, signal in signals.items()}
-
-    def _resampled(self, signal: np.ndarray, rate: int) -> dict[int, np.ndarray]:
-        at_rate = {rate: signal}
-        for front_end in self.front_ends.values():
-            if front_end.rate not in at_rate:
-                import soxr
-
-                at_rate[front_end.rate] = soxr.resample(np.asarray(signal, np.float32), rate, front_end.rate)
-            if len(at_rate[front_end.rate]) < front_end.samples(front_end.window):
-                raise TooShort(f"it lasts {1000 * len(signal) / rate:.0f} ms, less than one frame")
-        return {front_end.rate: at_rate[front_end.rate] for front_end in self.front_ends.values()}
-
-
-def _stream(signals: list[dict[int, np.ndarray]], front_end: FrontEnd) -> Stream:
-    if not signals:
-        return Stream.of([], front_end)
-    return Stream.over(*analyse([at_rate[front_end.rate] for at_rate in signals], front_end), front_end)
+        if any(len(samples) * own.rate < own.samples(own.window) * rate for own in self.front_ends.values()):
+            raise TooShort(f"it lasts {1000 * len(samples) / rate:.0f} ms, less than one frame")
+        return pick_channels(samples, _cell(table, "channel", row) or self.channel), rate
 
 
 def list_faults(skipped: Utterances) -> str:

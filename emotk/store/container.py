@@ -21,7 +21,7 @@ FORMAT_VERSION = 1
 
 @contextmanager
 def create(target: PathLike, kind: str, history: Sequence[str]) -> Iterator[h5py.File]:
-    with atomic(target) as path, h5py.File(path, "w", rdcc_nbytes=0, locking=False) as file:
+    with atomic(target) as path, h5py.File(path, "w", rdcc_nbytes=0) as file:
         file.attrs.update(kind=kind, format_version=FORMAT_VERSION, emotk_version=__version__)
         file.attrs["history"] = json.dumps(list(history))
         yield file
@@ -40,7 +40,7 @@ def blamed_on(name: str) -> Iterator[None]:
 
 def open_stamped(source: Source) -> h5py.File:
     with blamed_on(source.name):
-        file = h5py.File(source.path, "r", rdcc_nbytes=0, locking=False)
+        file = h5py.File(source.path, "r", rdcc_nbytes=0)
         if not {"kind", "format_version"} <= file.attrs.keys():
             raise DataError(f"{source.name} is HDF5, but emotk did not write it.")
         if (version := file.attrs["format_version"]) > FORMAT_VERSION:

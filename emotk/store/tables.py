@@ -19,7 +19,7 @@ def read_table(source: Source, required: Sequence[str]) -> Utterances:
     lines = io.StringIO(source.text(), newline="").readlines()
     try:
         top, delimiter = _find_header(lines, required, source.name)
-        reader = csv.reader(lines[top:], delimiter=delimiter, skipinitialspace=True, strict=False)
+        reader = csv.reader(lines[top:], delimiter=delimiter, skipinitialspace=True)
         rows = [(top + reader.line_num, [_unescape(cell.strip()) for cell in row]) for row in reader]
     except csv.Error as error:
         raise DataError(f"{source.name} is not CSV: {error}.") from None
@@ -27,6 +27,7 @@ def read_table(source: Source, required: Sequence[str]) -> Utterances:
     named = [name for name in header if name]
     if repeated := {name for name in named if named.count(name) > 1}:
         raise DataError(f"{source.name} has more than one column called {some(sorted(repeated))}.")
+    _check_quotes(lines[top:], rows[-1][1], source.name)
     body = [(line, row) for line, row in rows[1:] if any(row)]
     for line, row in body:
         if any(row[len(header) :]):
@@ -53,6 +54,12 @@ def _find_header(lines: list[str], required: Sequence[str], name: str) -> tuple[
     raise DataError(
         f"{name} needs a header with the column{'s' * (len(required) > 1)} {some(required)}. {found}"
     )
+
+
+def _check_quotes(lines: list[str], last_row: list[str], name: str) -> None:
+    """A quote that is never closed would swallow all the rows after it into the last cell."""
+    if last_row and "\n" in last_row[-1] and sum(line.count('"') for line in lines) % 2:
+        raise DataError(f"{name}: a quote is never closed, before {last_row[-1][:40]!r}.")
 
 
 def write_table(table: Utterances, target: PathLike) -> None:

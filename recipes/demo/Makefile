@@ -1,0 +1,16 @@
+# GMM-HMMs on a small synthetic corpus. It shows the commands at work, and says nothing about real speech.
+
+OUT = exp/demo
+TITLE = Demo on synthetic audio, not real speech
+FOLDS = 2
+BREAKDOWNS = gender,speaker
+
+include $(dir $(lastword $(MAKEFILE_LIST)))../gmm-folds.mk
+
+all: | notice
+.PHONY: notice
+notice: $(OUT)/report.html $(OUT)/results.txt
+	@echo; echo "These results are on synthetic audio, and say nothing about real speech."; echo
+
+$(OUT)/all.csv:
+	emo-synth $(OUT)/wav -o $@
