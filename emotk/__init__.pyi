@@ -3,6 +3,7 @@ from .errors import UsageError as UsageError
 from .features.alignment import Alignment as Alignment
 from .features.frontend import FrontEnd as FrontEnd
 from .features.table import Features as Features
+from .models.hybrid import Dbn as Dbn
 from .models.model import Model as Model
 from .report.contents import describe as describe
 from .report.html import as_html as as_html
@@ -11,12 +12,15 @@ from .scores.results import Results as Results
 from .scores.table import Scores as Scores
 from .steps.align import align as align
 from .steps.decode import decode as decode
+from .steps.estimate import estimate as estimate
 from .steps.evaluate import evaluate as evaluate
 from .steps.extract import extract as extract
 from .steps.extract import extract_batches as extract_batches
+from .steps.finetune import finetune as finetune
 from .steps.initialise import initialise as initialise
 from .steps.normalise import normalise as normalise
 from .steps.prepare import prepare as prepare
+from .steps.pretrain import pretrain as pretrain
 from .steps.reestimate import reestimate as reestimate
 from .steps.select import select as select
 from .steps.synthesise import synthesise as synthesise

@@ -71,6 +71,19 @@ class Utterances:
         """These rows, as a record of why each was left out."""
         return self.assign(**{STATUS: statuses, CAUSE: causes})
 
+    def check_apart(self, held_out: "Utterances") -> None:
+        """Refuses validation data that has some of these utterances."""
+        ours = set(zip(self.ids, self.get("path"), strict=True))
+        if both := [
+            name
+            for name, path in zip(held_out.ids, held_out.get("path"), strict=True)
+            if (name, path) in ours
+        ]:
+            raise DataError(
+                f"{held_out.source} is for validation, but shares {count(len(both), 'utterance')} with "
+                f"{self.source} ({some(both, 3)}).\nSet some speakers apart with emo-select --sample-groups."
+            )
+
     def keys(self, by: Sequence[str]) -> np.ndarray:
         """Each row's values in the columns `by`, joined by slashes; blank if any of them is."""
         rows = zip(*(self[name] for name in by), strict=True)

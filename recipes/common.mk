@@ -14,12 +14,13 @@ MAKEFLAGS += --no-builtin-rules
 RECIPES := $(dir $(lastword $(MAKEFILE_LIST)))
 export PATH := $(PATH):$(abspath $(RECIPES)../bin)
 
-ifneq ($(shell printf %s '$(subst ',!,$(value OUT))' | tr -d '[:alnum:]/._+@-' | wc -c | tr -d ' '),0)
-$(error make cannot use this OUT in its targets. Keep to letters, digits and / . _ + @ -)
-endif
-
 settings = $(addprefix $(OUT)/settings/,$1)
 quoted = '$(subst ','\'',$1)'
+
+# Stops unless the variable $1 can be part of the names of targets; $2 is ' ' if it may be a list.
+check_name = $(if $(shell printf %s $(call quoted,$(value $1)) | tr -d $2'[:alnum:]/._+@-' | tr -c '' x),\
+	$(error $1 names files, so it must keep to letters, digits and / . _ + @ -))
+$(call check_name,OUT)
 
 define track
 ifeq ($$(origin $1),command line)

@@ -1,7 +1,9 @@
 """Loading and saving for commands. The inputs' histories pass on to the output."""
 
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -63,3 +65,17 @@ def wants_table(target: str, score_format: str | None) -> bool:
     whole = score_format == "h5" if score_format else target.lower().endswith((".h5", ".hdf5"))
     check_output(target, binary=whole)
     return whole
+
+
+@contextmanager
+def checkpointed(target: str, checkpoint: str | None) -> Iterator[str | None]:
+    """The checkpoint's name, by default beside the output. The file goes once the block has succeeded."""
+    from emotk.store.files import is_pipe
+
+    check_output(target)
+    name = checkpoint or (None if is_pipe(target) else f"{target}.checkpoint")
+    if name and (is_pipe(name) or os.path.realpath(name) == os.path.realpath(target)):
+        raise click.UsageError("The checkpoint needs a file of its own.")
+    yield name
+    if name:
+        os.remove(name)

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import click
@@ -36,3 +37,59 @@ def output(what: str) -> Callable[[Any], Any]:
         show_default="standard output",
         help=f"Where to write {what}.",
     )
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda function: reduce(lambda decorated, option: option(decorated), reversed(options), function)
+
+
+def sizes(text: str) -> tuple[int, ...]:
+    """From "512,256", or from "5x1024" for five layers alike."""
+    repeats, _, units = text.rpartition("x")
+    return tuple(map(int, units.split(","))) * min(int(repeats or 1), 1000)
+
+
+stream = click.option("--stream", metavar="NAME", show_default="the first", help="The stream to model.")
+device = click.option("--device", type=click.Choice(defaults.DEVICES), default="auto", help="Where to train.")
+LAYERS = ",".join(map(str, defaults.LAYERS))
+max_epochs = click.option("--max-epochs", type=POSITIVE, default=defaults.MAX_EPOCHS, help="Of fine-tuning.")
+epoch_frames = click.option(
+    "--epoch-frames",
+    type=click.IntRange(0),
+    default=defaults.EPOCH_FRAMES,
+    help="An epoch draws at most this many; 0 is all.",
+)
+schedule = together(
+    click.option(
+        "--layers", type=sizes, default=LAYERS, metavar="N,...|KxN", help="Hidden units in each layer."
+    ),
+    click.option(
+        "--gaussian-epochs", type=POSITIVE, default=defaults.GAUSSIAN_EPOCHS, help="For the first layer."
+    ),
+    click.option(
+        "--epochs", type=POSITIVE, default=defaults.BERNOULLI_EPOCHS, help="For each layer above it."
+    ),
+)
+descent = together(
+    click.option("--batch", type=POSITIVE, default=defaults.BATCH, help="Windows in a minibatch."),
+    click.option(
+        "--momentum",
+        type=click.FloatRange(0, 1, max_open=True),
+        default=defaults.MOMENTUM,
+        help="Of the updates.",
+    ),
+    click.option(
+        "--weight-cost", type=click.FloatRange(0), default=defaults.WEIGHT_COST, help="L2 penalty on weights."
+    ),
+    epoch_frames,
+    stream,
+    click.option(
+        "--checkpoint",
+        metavar="FILE",
+        show_default="OUTPUT.checkpoint",
+        help="Saved each epoch, resumed from, and removed at the end.",
+    ),
+    device,
+    seed,
+    jobs,
+)

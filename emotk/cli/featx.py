@@ -1,3 +1,4 @@
+from dataclasses import Field
 from typing import Any
 
 import click
@@ -10,12 +11,10 @@ from emotk.cli._command import command
 from emotk.features.frontend import SETTINGS
 
 
-def _front_end_options(function: Any) -> Any:
-    for name, setting in reversed(SETTINGS.items()):
-        flag = name.replace("_", "-")
-        declaration = f"--{flag}/--no-{flag}" if isinstance(setting.default, bool) else f"--{flag}"
-        function = click.option(declaration, default=setting.default, help=setting.metadata["help"])(function)
-    return function
+def _option(setting: Field[Any]) -> Any:
+    flag = setting.name.replace("_", "-")
+    declaration = f"--{flag}/--no-{flag}" if setting.type is bool else f"--{flag}"
+    return click.option(declaration, default=setting.default, help=setting.metadata["help"])
 
 
 @command(
@@ -41,7 +40,7 @@ def _front_end_options(function: Any) -> Any:
 @options.skip_bad
 @options.jobs
 @options.output("the features")
-@_front_end_options
+@options.together(*map(_option, SETTINGS.values()))
 def main(audio: tuple[str, ...], output: str, **settings: Any) -> None:
     """Compute features of AUDIO: a manifest, files or folders.
 

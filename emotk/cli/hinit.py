@@ -38,7 +38,7 @@ from emotk.errors import count
     default=defaults.VARIANCE_FLOOR,
     help="As a share of the data's variance.",
 )
-@click.option("--stream", metavar="NAME", show_default="the first", help="The stream to model.")
+@options.stream
 @options.seed
 @options.jobs
 @options.output("the model")

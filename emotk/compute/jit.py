@@ -30,12 +30,17 @@ class _KernelCache(FunctionCache):
         return self._load_overload(signature, context)
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """A function that Python calls: compiled on first use, cached on disk, and free of the GIL."""
-    compiled = numba.njit(**_OPTIONS, no_cfunc_wrapper=True)(function)
+    compiled = numba.njit(**_OPTIONS | options, no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):  # nowhere is writable, so each process compiles for itself
         compiled._cache = _KernelCache(function)
     return compiled
+
+
+def threaded(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel with a `prange` loop, for work too brief to hand to Python's threads."""
+    return kernel(function, parallel=True)
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:

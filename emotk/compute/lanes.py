@@ -1,4 +1,4 @@
-"""Sixteen float32 values as one value in a kernel, so that a formula works on sixteen frames at once.
+"""A vector of float32 as one value in a kernel, so that a formula works on many frames at once.
 
 LLVM maps the type onto whatever vector registers the processor has. `+ - * /` mix lanes and numbers.
 """
@@ -11,28 +11,44 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from emotk.compute.jit import inline
 
 LANES = 16
+# Matrix products keep six vectors of this size in registers, with room to spare.
+WIDE = (
+    64
+    if "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES)
+    else 16
+)
 Lanes = Any  # the type exists only inside compiled code
 
-_FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+_INT = ir.IntType(32)
 
 
 class _LanesType(types.Type):
-    pass
+    def __init__(self, size: int) -> None:
+        super().__init__(f"lanes{size}")
+        self.size = size
 
 
-_lanes = _LanesType("lanes")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _floats(kind.size)))
 
 
-def padded(size: int) -> int:
+def _floats(size: int) -> Any:
+    return ir.VectorType(ir.FloatType(), size)
+
+
+def _ints(size: int) -> Any:
+    return ir.VectorType(_INT, size)
+
+
+def padded(size: int, lanes: int = LANES) -> int:
     """The size rounded up to whole lanes."""
-    return size + -size % LANES
+    return size + -size % lanes
 
 
 def aligned(*shape: int) -> np.ndarray:
@@ -43,35 +59,39 @@ def aligned(*shape: int) -> np.ndarray:
     return memory[skip : skip + size].reshape(shape)
 
 
-def _widen(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if kind == _lanes:
-        return value
-    first = builder.insert_element(
-        _FLOATS(None), context.cast(builder, value, kind, types.float32), ir.IntType(32)(0)
-    )
-    return builder.shuffle_vector(first, first, _INTS(None))
-
-
 def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Code for `emit`, whose operands are all widened to the result's lanes."""
+
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        operands = zip(signature.args, values, strict=True)
-        return emit(builder, *(_widen(context, builder, kind, value) for kind, value in operands))
+        def widen(kind: Any, value: Any) -> Any:
+            if isinstance(kind, _LanesType):
+                return value
+            size, number = signature.return_type.size, context.cast(builder, value, kind, types.float32)
+            first = builder.insert_element(_floats(size)(None), number, _INT(0))
+            return builder.shuffle_vector(first, first, _ints(size)(None))
+
+        return emit(builder, *map(widen, signature.args, values))
 
     return lower
 
 
-def _unary(emit: Callable[..., Any]) -> Any:
-    return intrinsic(lambda _, x: (_lanes(x), _lowering(emit)))
+def _common(*operands: Any) -> Any:
+    kinds = {kind for kind in operands if isinstance(kind, _LanesType)}
+    return kinds.pop() if len(kinds) == 1 else None
+
+
+def _unary(emit: Callable[..., Any], size: int = LANES) -> Any:
+    return intrinsic(lambda _, x: ((_common(x) or _LanesType(size))(x), _lowering(emit)))
 
 
 def _binary(emit: Callable[..., Any]) -> Any:
-    return intrinsic(lambda _, x, y: (_lanes(x, y), _lowering(emit)))
+    return intrinsic(lambda _, x, y: (_common(x, y)(x, y), _lowering(emit)))
 
 
 def _arithmetic(name: str, instruction: str) -> None:
     lower = _lowering(lambda builder, x, y: getattr(builder, instruction)(x, y, flags=["contract"]))
     for function in getattr(operator, name), getattr(operator, f"i{name}"):
-        type_callable(function)(lambda _: lambda x, y: _lanes if _lanes in (x, y) else None)
+        type_callable(function)(lambda _: lambda x, y: _common(x, y))
         for operands in (_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType):
             lower_builtin(function, *operands)(lower)
 
@@ -80,62 +100,94 @@ for _names in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fd
     _arithmetic(*_names)
 
 
-def _llvm(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, x: Any) -> Any:
-        kind = ir.FunctionType(_FLOATS, [_FLOATS])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v16f32"), [x])
-
-    return emit
+def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
 
 def _power_of_two(builder: Any, n: Any) -> Any:
-    biased = builder.add(builder.fptosi(n, _INTS), _INTS(127))
-    return builder.bitcast(builder.shl(biased, _INTS(23)), _FLOATS)
+    ints = _ints(n.type.count)
+    return builder.bitcast(builder.shl(builder.add(builder.fptosi(n, ints), ints(127)), ints(23)), n.type)
 
 
 def _exponent(builder: Any, x: Any) -> Any:
-    biased = builder.lshr(builder.bitcast(x, _INTS), _INTS(23))
-    return builder.sitofp(builder.sub(biased, _INTS(127)), _FLOATS)
+    ints = _ints(x.type.count)
+    return builder.sitofp(builder.sub(builder.lshr(builder.bitcast(x, ints), ints(23)), ints(127)), x.type)
 
 
-splat = _unary(lambda builder, x: x)
-sqrt = _unary(_llvm("sqrt"))
-rint = _unary(_llvm("rint"))
+splat, splat_wide = (_unary(lambda builder, x: x, size) for size in (LANES, WIDE))
+sqrt = _unary(lambda builder, x: _call(builder, f"llvm.sqrt.v{x.type.count}f32", x.type, x))
+rint = _unary(lambda builder, x: _call(builder, f"llvm.rint.v{x.type.count}f32", x.type, x))
 power_of_two = _unary(_power_of_two)
 exponent = _unary(_exponent)
+# Both give y where x is NaN.
 maximum = _binary(lambda builder, x, y: builder.select(builder.fcmp_ordered(">", x, y), x, y))
-exceeds = _binary(lambda builder, x, y: builder.uitofp(builder.fcmp_ordered(">", x, y), _FLOATS))
+minimum = _binary(lambda builder, x, y: builder.select(builder.fcmp_ordered("<", x, y), x, y))
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    kind, *index_kinds = signature.args[:3]
-    if kind.dtype != types.float32 or kind.layout != "C":
-        raise TypeError("lanes come from C-contiguous float32 arrays")
-    array = context.make_array(kind)(context, builder, values[0])
-    index = [context.cast(builder, values[1 + axis], index_kinds[axis], types.intp) for axis in (0, 1)]
-    return builder.bitcast(
-        cgutils.get_item_pointer(context, builder, kind, array, index), _FLOATS.as_pointer()
+def _address(context: Any, builder: Any, kinds: Any, values: Any, size: int, down: int = 0) -> Any:
+    """Of a vector at array[row + down, column]. The caller vouches that the row's values are adjacent."""
+    if kinds[0].dtype != types.float32:
+        raise TypeError("lanes come from float32 arrays")
+    array = context.make_array(kinds[0])(context, builder, values[0])
+    row, column = (context.cast(builder, values[n], kinds[n], types.intp) for n in (1, 2))
+    place = cgutils.get_item_pointer(
+        context, builder, kinds[0], array, [builder.add(row, row.type(down)), column]
     )
+    return builder.bitcast(place, _floats(size).as_pointer())
 
 
-@intrinsic
-def load(_: Any, array: Any, row: Any, column: Any) -> Any:
-    """array[row, column : column + LANES], unchecked."""
-
+def _loader(size: int) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=4)
+        return builder.load(_address(context, builder, signature.args, values, size), align=4)
 
-    return _lanes(array, row, column), lower
+    return intrinsic(lambda _, array, row, column: (_LanesType(size)(array, row, column), lower))
+
+
+load, load_wide = _loader(LANES), _loader(WIDE)  # array[row, column : column + size], unchecked
 
 
 @intrinsic
 def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
-    """array[row, column : column + LANES] = value, unchecked."""
+    """array[row, column : column + size] = value, unchecked."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[3], _address(context, builder, signature, values), align=4)
+        builder.store(values[3], _address(context, builder, signature.args, values, value.size), align=4)
 
-    return types.none(array, row, column, _lanes), lower
+    return types.none(array, row, column, value), lower
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
+    """Asks for array[row, column] to be brought near. It may lie outside the array."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        place = builder.bitcast(_address(context, builder, signature.args, values, 1), cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, _INT(0), _INT(2), _INT(1))
+
+    return types.none(array, row, column), lower
+
+
+@intrinsic
+def transpose(_: Any, source: Any, row: Any, column: Any, target: Any, to_row: Any, to_column: Any) -> Any:
+    """Copies a square of LANES x LANES, transposed by four perfect shuffles. Unchecked."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        kinds, half = signature.args, LANES // 2
+        rows = [
+            builder.load(_address(context, builder, kinds, values, LANES, n), align=4) for n in range(LANES)
+        ]
+        zips = [
+            _ints(LANES)([_INT(start + n // 2 + n % 2 * LANES) for n in range(LANES)]) for start in (0, half)
+        ]
+        for _ in range(4):
+            rows = [
+                builder.shuffle_vector(rows[n], rows[n + half], mask) for n in range(half) for mask in zips
+            ]
+        for n, vector in enumerate(rows):
+            builder.store(vector, _address(context, builder, kinds[3:], values[3:], LANES, n), align=4)
+
+    return types.none(source, row, column, target, to_row, to_column), lower
 
 
 @inline

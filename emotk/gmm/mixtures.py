@@ -43,6 +43,10 @@ class Mixtures:
         """How many frames to evaluate at a time."""
         return padded(max(_BLOCK // (self.weights.size + 2 * self.dims), 256))
 
+    @property
+    def ceiling(self) -> float:
+        return max(0.0, -0.5 * np.log(2 * np.pi * self.variances).sum(axis=2).min())
+
     @cached_property
     def projection(self) -> np.ndarray:
         """(PM, 2D + 1) rows whose product with [x, x^2, 1] is ln(weight x density)."""

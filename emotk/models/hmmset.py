@@ -18,6 +18,10 @@ class Emission(Protocol):
 
     def __len__(self) -> int: ...
 
+    @property
+    def ceiling(self) -> float:
+        """What no log-likelihood exceeds, or zero if that is more."""
+
     def take(self, indices: np.ndarray) -> Self:
         """Only these columns."""
 

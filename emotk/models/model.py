@@ -12,6 +12,7 @@ from emotk.features.moments import Standardiser
 from emotk.features.table import Features, Stream
 from emotk.gmm.mixtures import Mixtures
 from emotk.models.hmmset import HmmSet
+from emotk.models.streams import find_stream
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,30 +56,4 @@ class Model:
         return replace(self, branches=(replace(self.branch, scorer=scorer),), **changes)
 
     def stream_for(self, branch: Branch, features: Features) -> Stream:
-        """The stream that a branch reads, if it comes from the same front end and is normalised suitably."""
-        streams = list(features.streams.values())
-        for stream in streams:
-            if (stream.front_end, stream.dims) == (branch.front_end, branch.dims):
-                self._check_normalisation(branch, stream, features.source)
-                return stream
-        nearest = next((s for s in streams if s.front_end.kind == branch.front_end.kind), streams[0])
-        held = _describe(nearest.front_end, nearest.dims, branch.front_end)
-        needed = _describe(branch.front_end, branch.dims, nearest.front_end)
-        raise DataError(
-            f"{features.source} holds {held} but {self.source} needs {needed}.\n"
-            "Pass the audio itself, or its manifest, in place of the features."
-        )
-
-    def _check_normalisation(self, branch: Branch, stream: Stream, source: str) -> None:
-        given, trained = stream.normalised and stream.normalised.by, branch.standardiser.by
-        if given and (not trained or (given == "utterance") != (trained == "utterance")):
-            kind = f"features normalised by {trained}" if trained else "plain features"
-            raise DataError(
-                f"{source} is normalised by {given} but {self.source} was trained on {kind}.\n"
-                "Pass the plain features: the model normalises them itself."
-            )
-
-
-def _describe(front_end: FrontEnd, dims: int, other: FrontEnd) -> str:
-    details = [f"{dims} dims", front_end.differences(other) if front_end.kind == other.kind else ""]
-    return f"{front_end.kind} ({', '.join(filter(None, details))})"
+        return find_stream(features, branch.front_end, branch.standardiser, self.source)

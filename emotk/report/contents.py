@@ -1,17 +1,19 @@
 """What an object holds, in words."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import singledispatch
 from typing import Any
 
 import numpy as np
 
+from emotk.dbn.network import Network
 from emotk.errors import count, some
 from emotk.features.alignment import Alignment
 from emotk.features.frontend import USER, FrontEnd
 from emotk.features.table import Features
 from emotk.models.hmmset import HmmSet
+from emotk.models.hybrid import Dbn, Hybrid
 from emotk.models.model import Model
 from emotk.scores.table import Scores
 from emotk.utterances import CAUSE, Utterances
@@ -89,7 +91,7 @@ def _scores(scores: Scores) -> Facts:
     yield "status", _tally(scores.status)
     yield "predicted", _tally(scores.predicted)
     if scores.valid:
-        yield "validation", count(len(scores.valid), "utterance")
+        yield "validation", f"{count(len(scores.valid), 'utterance')}, UAR {scores.valid_uar:.1%}"
 
 
 @_facts.register
@@ -104,7 +106,23 @@ def _model(model: Model) -> Facts:
             f"features normalised by {by}" if by else "plain features, with their own statistics",
         )
         yield from _hmms(branch.scorer)
-    for name, value in model.facts.items():
+    yield "calibration", f"probabilities are softmax({model.scale:.3g} x activation)"
+    yield from _training(model.facts)
+
+
+@_facts.register
+def _dbn(dbn: Dbn) -> Facts:
+    yield "features", _front_end(dbn.front_end, len(dbn.standardiser.mean))
+    yield "network", _network(dbn.network)
+    yield from _training(dbn.facts)
+
+
+def _network(network: Network) -> str:
+    return f"{count(network.context, 'frame')}; units {' x '.join(map(str, network.sizes))}"
+
+
+def _training(facts: Mapping[str, Any]) -> Facts:
+    for name, value in facts.items():
         values = (
             f"{value[0]:.4f} to {value[-1]:.4f} over {len(value)}"
             if isinstance(value, list)
@@ -118,5 +136,11 @@ def _hmms(hmms: HmmSet[Any]) -> Facts:
     topology = "ergodic" if np.tril(graph.transitions, -1).any() else "left-to-right"
     background = "no" if not hmms.background else "optional" if hmms.skip else "required"
     yield "  HMMs", f"{count(len(graph.emissions), 'state')}, {topology}, {background} background"
-    weights = hmms.emission.weights
-    yield "  emissions", f"{count(np.count_nonzero(weights), 'Gaussian')}, up to {weights.shape[1]} a state"
+    if isinstance(hmms.emission, Hybrid):
+        yield "  emissions", f"a network on {_network(hmms.emission.network)}"
+    else:
+        weights = hmms.emission.weights
+        yield (
+            "  emissions",
+            f"{count(np.count_nonzero(weights), 'Gaussian')}, up to {weights.shape[1]} a state",
+        )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from emotk.scores import metrics
-from emotk.scores.table import OK, UNKNOWN
+from emotk.scores.table import OK, UNKNOWN, Scores
 from emotk.utterances import Utterances, check_case
 
 
@@ -97,6 +97,13 @@ def summarise(outcomes: Outcomes, by: Sequence[str], unlabelled: int, seed: int)
         unlabelled=unlabelled,
         breakdowns={column: breakdown(outcomes, outcomes.table[column]) for column in by},
     )
+
+
+def uar_of(scores: Scores) -> float:
+    """Over the rows that have a reference."""
+    known = scores.take(scores.reference != "")
+    table = Utterances({"reference": known.reference, "predicted": known.predicted}, scores.utterances.source)
+    return breakdown(Outcomes(table), np.zeros(len(table)))[0].uar
 
 
 def breakdown(outcomes: Outcomes, cells: np.ndarray) -> dict[Any, Share]:

@@ -1,5 +1,6 @@
 """The score table: utterances by labels, for each branch of a model."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,7 +21,9 @@ class Scores:
     activations: np.ndarray  # (N, branches, L) log-likelihood per frame
     frames: np.ndarray  # (N, branches)
     weights: np.ndarray  # (branches,)
+    ceilings: np.ndarray  # (branches,) what no activation exceeds, or zero if that is more
     probabilities: np.ndarray  # (N, L)
+    valid_uar: float = math.nan  # on `valid`, or else from the model's training
     valid: "Scores | None" = None  # the same system's scores on validation data
 
     @classmethod

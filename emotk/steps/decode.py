@@ -13,6 +13,7 @@ from emotk.features.frontend import USER
 from emotk.features.table import Features
 from emotk.models.model import Model
 from emotk.scores.calibration import fit_scale, labelled_rows, softmax
+from emotk.scores.results import uar_of
 from emotk.scores.table import NO_SPEECH, OK, TOO_SHORT, UNREADABLE, Scores
 from emotk.steps.extract import name_streams
 from emotk.steps.material import read_batch
@@ -49,11 +50,13 @@ def decode(
         ]
         return _reported(Scores.concatenate(tables))
 
-    held_out = None if valid is None else score_all(valid)
-    scale = model.scale if held_out is None else calibrate(held_out)
-    return replace(
-        _rescaled(score_all(data), scale, log_priors), valid=held_out and _rescaled(held_out, scale, 0.0)
-    )
+    if valid is None:
+        return _rescaled(score_all(data), model.scale, log_priors)
+    held_out, scores = score_all(valid), score_all(data)
+    scores.utterances.check_apart(held_out.utterances)
+    scale = calibrate(held_out)
+    held_out = _rescaled(held_out, scale, 0.0)
+    return replace(_rescaled(scores, scale, log_priors), valid=held_out, valid_uar=uar_of(held_out))
 
 
 def score(model: Model, features: Features, jobs: int | None) -> Scores:
@@ -84,7 +87,9 @@ def _unscored(model: Model, utterances: Utterances, status: np.ndarray) -> Score
         activations=np.full(shape, np.nan),
         frames=np.zeros(shape[:2], np.int64),
         weights=np.array([branch.weight for branch in model.branches]),
+        ceilings=np.array([branch.scorer.emission.ceiling for branch in model.branches]),
         probabilities=np.full(shape[::2], np.nan),
+        valid_uar=model.facts.get("valid_uar", np.nan),
     )
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from emotk import __version__
 from emotk.errors import DataError
 from emotk.features.frontend import FrontEnd
+from emotk.features.moments import Standardiser
 from emotk.store.files import PathLike, Source, atomic
 from emotk.utterances import Utterances
 
@@ -78,6 +79,13 @@ def numbers(group: h5py.Group, name: str, *shape: int | None, dtype: Any = np.fl
     return values
 
 
+def positive(group: h5py.Group, name: str, *shape: int) -> np.ndarray:
+    values = numbers(group, name, *shape)
+    if values.min() <= 0:
+        raise ValueError(f"{group[name].name} is not positive")
+    return values
+
+
 def texts(group: h5py.Group, name: str, size: int | None = None) -> np.ndarray:
     return dataset(group, name, size).asstr()[()]
 
@@ -110,3 +118,13 @@ def write_front_end(group: h5py.Group, front_end: FrontEnd) -> None:
 
 def read_front_end(group: h5py.Group) -> FrontEnd:
     return FrontEnd(**json.loads(group.attrs["front_end"]))
+
+
+def write_standardiser(group: h5py.Group, standardiser: Standardiser) -> None:
+    group.attrs["normalised_by"] = standardiser.by
+    group.update(mean=standardiser.mean, deviation=standardiser.deviation)
+
+
+def read_standardiser(group: h5py.Group) -> Standardiser:
+    mean = numbers(group, "mean", None)
+    return Standardiser(group.attrs["normalised_by"], mean, positive(group, "deviation", len(mean)))

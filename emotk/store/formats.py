@@ -12,7 +12,13 @@ from emotk.store.tables import read_table, write_table
 from emotk.utterances import Utterances
 
 # Each HDF5 kind has a module and a class of the same name.
-HDF5_KINDS = {"features": "features", "model": "a model", "alignment": "an alignment", "scores": "scores"}
+HDF5_KINDS = {
+    "features": "features",
+    "model": "a model",
+    "alignment": "an alignment",
+    "scores": "scores",
+    "dbn": "a DBN",
+}
 _TITLES = HDF5_KINDS | {"manifest": "a manifest", "predictions": "predictions"}
 
 
@@ -43,7 +49,7 @@ def read(source: Source, *kinds: str) -> Any:
 
 
 def load(path: PathLike) -> Any:
-    """The features, model, alignment, scores, manifest or predictions in a file."""
+    """The features, model, DBN, alignment, scores, manifest or predictions in a file."""
     with opened(path) as source:
         return read(source)
 

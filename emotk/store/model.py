@@ -6,13 +6,15 @@ from typing import Any
 import h5py
 import numpy as np
 
-from emotk.features.moments import Standardiser
+from emotk.dbn.network import Layer, Network
 from emotk.gmm.mixtures import Mixtures
 from emotk.hmm.graph import Graph
 from emotk.models.hmmset import HmmSet
+from emotk.models.hybrid import Hybrid
 from emotk.models.model import Branch, Model
 from emotk.store import container
-from emotk.store.container import numbers
+from emotk.store.container import numbers, positive
+from emotk.store.layers import read_layers, write_layers
 
 
 def write(file: h5py.Group, model: Model) -> None:
@@ -21,9 +23,9 @@ def write(file: h5py.Group, model: Model) -> None:
     file["counts"] = model.counts
     for number, branch in enumerate(model.branches):
         group = file.create_group(f"branches/{number}")
-        group.attrs.update(weight=branch.weight, normalised_by=branch.standardiser.by)
+        group.attrs["weight"] = branch.weight
         container.write_front_end(group, branch.front_end)
-        group.update(mean=branch.standardiser.mean, deviation=branch.standardiser.deviation)
+        container.write_standardiser(group, branch.standardiser)
         _write_hmms(group.create_group("hmms"), branch.scorer)
 
 
@@ -44,9 +46,8 @@ def read(file: h5py.Group, source: str) -> Model:
 
 
 def _read_branch(group: h5py.Group, labels: int) -> Branch:
-    mean = numbers(group, "mean", None)
-    standardiser = Standardiser(group.attrs["normalised_by"], mean, _positive(group, "deviation", len(mean)))
-    hmms = _read_hmms(group["hmms"], labels, len(mean))
+    standardiser = container.read_standardiser(group)
+    hmms = _read_hmms(group["hmms"], labels, len(standardiser.mean))
     return Branch(container.read_front_end(group), standardiser, hmms, float(group.attrs["weight"]))
 
 
@@ -57,12 +58,22 @@ def _write_hmms(group: h5py.Group, hmms: HmmSet[Any]) -> None:
     group["states"] = [len(graph.emissions) for graph in graphs]
     group["emissions"] = np.concatenate([graph.emissions for graph in graphs])
     group["probabilities"] = np.concatenate([graph.probabilities.ravel() for graph in graphs])
-    names = "weights", "means", "variances", "floor", "centre"
-    group.create_group("mixtures").update({name: getattr(hmms.emission, name) for name in names})
+    if isinstance(hmms.emission, Hybrid):
+        write_layers(
+            group.create_group("network"), hmms.emission.network.context, hmms.emission.network.layers
+        )
+        group["network/log_priors"] = hmms.emission.log_priors
+    else:
+        names = "weights", "means", "variances", "floor", "centre"
+        group.create_group("mixtures").update({name: getattr(hmms.emission, name) for name in names})
 
 
 def _read_hmms(group: h5py.Group, labels: int, dims: int) -> HmmSet[Any]:
-    emission = _read_mixtures(group["mixtures"], dims)
+    emission = (
+        _read_hybrid(group["network"], dims)
+        if "network" in group
+        else _read_mixtures(group["mixtures"], dims)
+    )
     states = numbers(group, "states", None, dtype=np.int64)
     emissions = numbers(group, "emissions", states.sum(), dtype=np.int64)
     probabilities = numbers(group, "probabilities", ((states + 1) ** 2).sum())
@@ -83,14 +94,12 @@ def _read_mixtures(group: h5py.Group, dims: int) -> Mixtures:
     return Mixtures(
         weights,
         numbers(group, "means", *weights.shape, dims),
-        _positive(group, "variances", *weights.shape, dims),
-        _positive(group, "floor", dims),
+        positive(group, "variances", *weights.shape, dims),
+        positive(group, "floor", dims),
         numbers(group, "centre", dims),
     )
 
 
-def _positive(group: h5py.Group, name: str, *shape: int) -> np.ndarray:
-    values = numbers(group, name, *shape)
-    if values.min() <= 0:
-        raise ValueError(f"{group[name].name} is not positive")
-    return values
+def _read_hybrid(group: h5py.Group, dims: int) -> Hybrid:
+    network = Network(*read_layers(group, Layer, dims))
+    return Hybrid(network, numbers(group, "log_priors", network.sizes[-1]), np.arange(network.sizes[-1]))

@@ -9,12 +9,15 @@ from emotk.store import container
 
 
 def write(group: h5py.Group, scores: Scores) -> None:
-    group.attrs["by"] = json.dumps(scores.by)
+    group.attrs.update(by=json.dumps(scores.by), valid_uar=scores.valid_uar)
     container.write_utterances(group, "utterances", scores.utterances)
     container.write_texts(group, "labels", scores.labels)
     container.write_texts(group, "status", scores.status)
     group.update(
-        {name: getattr(scores, name) for name in ("activations", "frames", "weights", "probabilities")}
+        {
+            name: getattr(scores, name)
+            for name in ("activations", "frames", "weights", "ceilings", "probabilities")
+        }
     )
     if scores.valid:
         write(group.create_group("valid"), scores.valid)
@@ -32,6 +35,8 @@ def read(group: h5py.Group, source: str) -> Scores:
         container.dataset(group, "activations", size, len(weights), len(labels))[()],
         container.dataset(group, "frames", size, len(weights))[()],
         weights,
+        container.numbers(group, "ceilings", len(weights)),
         container.dataset(group, "probabilities", size, len(labels))[()],
+        float(group.attrs["valid_uar"]),
         read(group["valid"], source) if "valid" in group else None,
     )

@@ -1,0 +1,62 @@
+from typing import Any
+
+import click
+
+import emotk
+from emotk import defaults
+from emotk.cli import _files as files
+from emotk.cli import _options as options
+from emotk.cli._command import command, log
+from emotk.errors import count
+
+
+@command(
+    "emo-finetune",
+    "emo-finetune hmm.h5 train.h5 --dbn dbn.h5 --alignment states.h5 --valid valid.h5 -o hybrid.h5",
+    "emo-finetune hmm.h5 train.h5 --layers 256,256 --valid valid.h5 | emo-decode - test.h5",
+)
+@click.argument("model")
+@click.argument("features", metavar="FEATS")
+@click.option("--valid", required=True, metavar="FEATS", help="Held-out speakers, whose UAR steers the rate.")
+@click.option("--dbn", metavar="FILE", help="From emo-rbmtrain. Without it, the weights start at random.")
+@click.option("--alignment", metavar="FILE", show_default="MODEL's own", help="From emo-align.")
+@click.option(
+    "--context",
+    type=options.POSITIVE,
+    show_default=str(defaults.CONTEXT),
+    help="Frames in a window, without --dbn.",
+)
+@click.option(
+    "--layers",
+    type=options.sizes,
+    metavar="N,...|KxN",
+    show_default=options.LAYERS,
+    help="Hidden units, without --dbn.",
+)
+@click.option(
+    "--rate", type=options.ABOVE_ZERO, default=defaults.TUNING_RATE, help="The first learning rate."
+)
+@click.option(
+    "--final-rate",
+    type=options.ABOVE_ZERO,
+    default=defaults.FINAL_RATE,
+    help="Stop once the rate is below this.",
+)
+@options.max_epochs
+@options.descent
+@options.output("the hybrid model")
+def main(model: str, features: str, output: str, checkpoint: str | None, **settings: Any) -> None:
+    """Train a network on the states of MODEL's HMMs, and put it in place of their Gaussians.
+
+    The emissions become P(state | window) / P(state); the transitions stay. An epoch that lowers the
+    validation UAR is undone, and halves the rate.
+    """
+    with files.checkpointed(output, checkpoint) as state:
+        for option, kind in ("dbn", "dbn"), ("alignment", "alignment"), ("valid", "features"):
+            settings[option] = settings[option] and files.load(settings[option], kind)
+        hybrid = emotk.finetune(
+            files.load(model, "model"), files.load(features, "features"), checkpoint=state, **settings
+        )
+        files.save(hybrid, output)
+    epochs = count(len(hybrid.facts["valid_uars"]), "epoch")
+    log.info("validation UAR %.2f%% after %s", 100 * hybrid.facts["valid_uar"], epochs)

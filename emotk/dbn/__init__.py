@@ -1,0 +1,1 @@
+"""Restricted Boltzmann machines and the networks made of them, written over `compute.device`."""

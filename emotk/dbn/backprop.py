@@ -1,0 +1,53 @@
+"""Stochastic gradient descent on the cross-entropy of a softmax over logistic layers."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from emotk.compute.device import SLOPE, Array, Device, Pace
+from emotk.dbn.network import Layer, Stack
+from emotk.dbn.windows import Windows, mean_scales
+
+
+class Backpropagation:
+    def __init__(
+        self,
+        device: Device,
+        windows: Windows,
+        layers: Sequence[Layer],
+        velocities: Sequence[Layer],
+        batch: int,
+    ) -> None:
+        self.device, self.columns = device, device.columns(batch)
+        self.layers = [layer.put(device) for layer in layers]
+        self.velocities = [velocity.put(device) for velocity in velocities]
+        self.stack = Stack(device, windows, self.layers, self.columns)
+        self.errors = [device.matrix(len(layer.bias), self.columns) for layer in layers[:-1]]
+        self.errors.append(self.stack.activations[-1])
+
+    def epoch(
+        self, centres: np.ndarray, targets: np.ndarray, minibatches: Iterable[slice], pace: Pace
+    ) -> float:
+        """Given each centre's target, returns the mean cross-entropy."""
+        places, loss = self.device.put(self.stack.windows.places(centres)), self.device.put(np.zeros(1))
+        targets, scales = self.device.put(targets.astype(np.int64)), dict[int, Array]()
+        for span in minibatches:
+            if (size := span.stop - span.start) not in scales:
+                scales[size] = mean_scales(self.device, size, self.columns, (1,))
+            self.step(places[span], targets[span], scales[size], pace, loss)
+        return float(self.device.get(loss)[0]) / len(centres)
+
+    def step(self, places: Array, targets: Array, scales: Array, pace: Pace, loss: Array) -> None:
+        device = self.device
+        device.softmax_error(self.stack.forward(places, softmax=True), targets, loss)
+        for n in reversed(range(len(self.layers))):
+            layer, velocity, below, error = (
+                self.layers[n],
+                self.velocities[n],
+                self.stack.activations[n],
+                self.errors[n],
+            )
+            if n:
+                device.multiply(layer.weights.T, error, self.errors[n - 1], SLOPE, other=below)
+            device.ascend(layer.weights, velocity.weights, error, below, scales, pace)
+            device.ascend_bias(layer.bias, velocity.bias, error, scales, pace)

@@ -1,0 +1,35 @@
+"""What a model needs of features, and how to find that among a file's streams."""
+
+from emotk.errors import DataError
+from emotk.features.frontend import FrontEnd
+from emotk.features.moments import Standardiser
+from emotk.features.table import Features, Stream
+
+
+def find_stream(features: Features, front_end: FrontEnd, standardiser: Standardiser, reader: str) -> Stream:
+    """The stream from this front end, if it is normalised suitably. `reader` names the model in messages."""
+    streams, dims = list(features.streams.values()), len(standardiser.mean)
+    stream = next((s for s in streams if (s.front_end, s.dims) == (front_end, dims)), None)
+    if stream is None:
+        nearest = next((s for s in streams if s.front_end.kind == front_end.kind), streams[0])
+        held, needed = (
+            _describe(nearest.front_end, nearest.dims, front_end),
+            _describe(front_end, dims, nearest.front_end),
+        )
+        raise DataError(
+            f"{features.source} holds {held} but {reader} needs {needed}.\n"
+            "Make those features with emo-featx, or give emo-decode the audio itself."
+        )
+    given, trained = stream.normalised and stream.normalised.by, standardiser.by
+    if given and (not trained or (given == "utterance") != (trained == "utterance")):
+        kind = f"features normalised by {trained}" if trained else "plain features"
+        raise DataError(
+            f"{features.source} is normalised by {given} but {reader} was trained on {kind}.\n"
+            "Pass the plain features: the model normalises them itself."
+        )
+    return stream
+
+
+def _describe(front_end: FrontEnd, dims: int, other: FrontEnd) -> str:
+    details = [f"{dims} dims", front_end.differences(other) if front_end.kind == other.kind else ""]
+    return f"{front_end.kind} ({', '.join(filter(None, details))})"

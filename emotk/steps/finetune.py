@@ -1,0 +1,171 @@
+"""From GMM-HMMs to a hybrid: a network learns their states, and takes the Gaussians' place."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from emotk import defaults
+from emotk.compute.device import open_device
+from emotk.compute.shards import Joined
+from emotk.dbn.backprop import Backpropagation
+from emotk.dbn.network import Layer, Network, random_layer
+from emotk.dbn.windows import Windows
+from emotk.errors import DataError, UsageError, count, some
+from emotk.features.alignment import Alignment
+from emotk.features.table import Features, Stream
+from emotk.models.hybrid import Dbn, Hybrid
+from emotk.models.model import Branch, Model
+from emotk.models.streams import find_stream
+from emotk.scores.results import uar_of
+from emotk.steps.align import align
+from emotk.steps.decode import calibrate, score
+from emotk.steps.epochs import Descent, check_shape, load_frames
+from emotk.steps.material import classes_of
+from emotk.steps.normalise import fit_standardiser
+from emotk.store.checkpoint import Checkpoint
+from emotk.store.files import PathLike
+
+log = logging.getLogger(__name__)
+
+
+def finetune(
+    model: Model,
+    features: Features,
+    *,
+    valid: Features,
+    dbn: Dbn | None = None,
+    alignment: Alignment | None = None,
+    context: int | None = None,
+    layers: Sequence[int] | None = None,
+    rate: float = defaults.TUNING_RATE,
+    final_rate: float = defaults.FINAL_RATE,
+    max_epochs: int = defaults.MAX_EPOCHS,
+    stream: str | None = None,
+    checkpoint: PathLike | None = None,
+    device: str = "auto",
+    jobs: int | None = None,
+    **settings: Any,
+) -> Model:
+    """The model's HMMs with a network as their emissions, from a `dbn` or else from random `layers`.
+
+    An epoch that lowers the UAR on `valid` is undone and halves the rate, until that is below `final_rate`.
+    Without an `alignment`, the model makes one. `settings` are those of Descent.
+    """
+    descent, machine = Descent(**settings), open_device(device, jobs)
+    if not 0 < final_rate <= rate or max_epochs < 1:
+        raise UsageError(
+            "Fine-tuning needs an epoch or more, and a rate no lower than its positive final rate."
+        )
+    if dbn and (context or layers or stream):
+        raise UsageError("A DBN brings its own context, layers and stream.")
+    features.utterances.check_apart(valid.utterances)
+    classes_of(model, valid.utterances)
+    source = (
+        find_stream(features, dbn.front_end, dbn.standardiser, dbn.source) if dbn else features.stream(stream)
+    )
+    rows, targets = _targets(model, features, source, alignment or align(model, features, jobs=jobs))
+    branch = Branch(
+        source.front_end, dbn.standardiser if dbn else fit_standardiser(source, jobs), model.branch.scorer
+    )
+    model.stream_for(branch, valid)
+    states = np.bincount(targets, minlength=len(branch.scorer.emission))
+    network = _first_network(
+        dbn, context or defaults.CONTEXT, source.dims, layers or defaults.LAYERS, len(states), descent
+    )
+
+    def hybrid(own: Sequence[Layer]) -> Model:
+        emission = Hybrid.of(Network(network.context, tuple(own)), states)
+        return replace(model, branches=(replace(branch, scorer=replace(branch.scorer, emission=emission)),))
+
+    frames, offsets = load_frames(source.take(rows), branch.standardiser)
+    windows, best = Windows(machine.put(frames), offsets, network.context), list(network.layers)
+    untrained = score(hybrid(best), valid, jobs)  # it stands for the validation data and the HMMs
+    inputs = [frames, offsets, targets, untrained.activations, untrained.reference.astype(str)]
+    saved = Checkpoint(checkpoint, (rate, final_rate, descent), [*inputs, *(layer.weights for layer in best)])
+    state, groups = saved.load() or ({"rate": rate, "uars": []}, [*best, *(layer.zeros() for layer in best)])
+    best, velocities = (
+        [Layer(*own) for own in groups[: len(best)]],
+        [Layer(*own) for own in groups[len(best) :]],
+    )
+
+    while state["rate"] >= final_rate and len(uars := state["uars"]) < max_epochs:
+        title, trainer = (
+            f"epoch {len(uars) + 1}",
+            Backpropagation(machine, windows, best, velocities, descent.batch),
+        )
+        centres, minibatches = descent.draw(windows.size, descent.generator(len(uars) + 1), title)
+        loss = trainer.epoch(centres, targets[centres], minibatches, descent.pace(state["rate"]))
+        if not loss < 10 * np.log(len(states) + 1):
+            raise DataError(
+                f"Training diverged in {title}. Try --rate {state['rate'] / 10:g}, or less --momentum."
+            )
+        tried = [layer.get(machine) for layer in trainer.layers]
+        uars.append(uar_of(score(hybrid(tried), valid, jobs)))
+        kept = uars[-1] == max(uars)
+        log.info(
+            "%s at rate %.3g: cross-entropy %.4f, validation UAR %.2f%%%s",
+            title,
+            state["rate"],
+            loss,
+            100 * uars[-1],
+            "" if kept else "; undone",
+        )
+        if kept:
+            best, velocities = tried, [velocity.get(machine) for velocity in trainer.velocities]
+        else:
+            state["rate"], velocities = state["rate"] / 2, [layer.zeros() for layer in best]
+        saved.save(state, [*best, *velocities])
+    facts = {"valid_uar": max(state["uars"]), "valid_uars": state["uars"]}
+    return replace(hybrid(best), scale=calibrate(score(hybrid(best), valid, jobs)), facts=facts)
+
+
+def _first_network(
+    dbn: Dbn | None, context: int, dims: int, sizes: Sequence[int], states: int, descent: Descent
+) -> Network:
+    rng = descent.generator(0)
+    if dbn:
+        context, hidden = dbn.context, list(dbn.network.layers)
+    else:
+        check_shape(context, dims, sizes)
+        # Logistic units pass on a quarter of their input's spread, so the layers above them make up for it.
+        shapes = enumerate(zip(sizes, [context * dims, *sizes], strict=False))
+        hidden = [
+            random_layer(outputs, inputs, (4 if n else 1) / inputs**0.5, rng)
+            for n, (outputs, inputs) in shapes
+        ]
+        hidden[1:] = [layer._replace(bias=-0.5 * layer.weights.sum(axis=1)) for layer in hidden[1:]]
+    return Network(
+        context, (*hidden, random_layer(states, len(hidden[-1].bias), defaults.INITIAL_DEVIATION, rng))
+    )
+
+
+def _targets(
+    model: Model, features: Features, stream: Stream, alignment: Alignment
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the features that are aligned, and the state of each of their frames."""
+    name = alignment.utterances.source
+    if alignment.names != model.branch.scorer.state_names(model.labels):
+        raise DataError(f"{name} has other states than {model.source}. Align with that model.")
+    paths = dict(
+        zip(alignment.utterances.ids, Joined(alignment.states, alignment.offsets).pieces(), strict=True)
+    )
+    ids = features.utterances.ids
+    aligned = np.array([own in paths for own in ids])
+    if strangers := sorted(set(ids[~aligned]) - set(alignment.skipped.ids)):
+        raise DataError(f"{name} lacks {some(strangers, 5)}. Align {features.source} itself.")
+    if not aligned.all():
+        log.warning(
+            "Left out %s that could not be aligned: %s",
+            count((~aligned).sum(), "utterance"),
+            ", ".join(ids[~aligned]),
+        )
+    for own, length in zip(ids[aligned], stream.lengths[aligned], strict=True):
+        if len(paths[own]) != length:
+            raise DataError(
+                f"{own} has {length} frames in {features.source} but {len(paths[own])} in {name}.\n"
+                "Both must come from the same audio, window and shift."
+            )
+    return np.flatnonzero(aligned), np.concatenate([paths[own] for own in ids[aligned]])
