@@ -83,7 +83,8 @@ class Cpu:
         scales: np.ndarray,
         pace: Pace,
     ) -> None:
-        scratch = self._scratch(self._threads(weights.size * len(scales)), products.ROWS + len(scales), WIDE)
+        rows = products.ROWS + products.PANEL // WIDE * len(scales)
+        scratch = self._scratch(self._threads(weights.size * len(scales)), rows, WIDE)
         operands = weights, velocity, h, x, scales, *map(float, pace), scratch
         products.ascend(*operands) if len(scratch) > 1 else products.ascend_part(*operands, 0)
 
