@@ -31,3 +31,6 @@ TUNING_RATE = 0.01
 FINAL_RATE = 0.0001
 MAX_EPOCHS = 30
 MAX_WEIGHTS = 500_000_000
+METHODS = ("mean", "paper", "stack")
+LAYOUTS = ("flat", "aibo")
+AVERAGE = 16

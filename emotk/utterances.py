@@ -1,5 +1,6 @@
 """The utterance table: one row for each utterance, with an id and any columns of text."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -52,6 +53,10 @@ class Utterances:
     def get(self, name: str) -> np.ndarray:
         return self.columns[name] if name in self.columns else np.full(len(self), "", object)
 
+    def numbers(self, name: str) -> np.ndarray:
+        """A column as floats, with NaN for whatever is not a number. A decimal comma is a point."""
+        return np.array([_number(cell) for cell in self.get(name)], float)
+
     @property
     def ids(self) -> np.ndarray:
         return self["id"]
@@ -70,6 +75,21 @@ class Utterances:
     def skipped(self, statuses: Iterable[object], causes: Iterable[object]) -> "Utterances":
         """These rows, as a record of why each was left out."""
         return self.assign(**{STATUS: statuses, CAUSE: causes})
+
+    def rows_matching(self, other: "Utterances") -> np.ndarray:
+        """The row of each of the other table's ids. Both must have the same ones, once each."""
+        for table in self, other:
+            if repeated := table.repeated_ids():
+                raise DataError(f"{table.source} has these ids more than once: {some(repeated, 5)}.")
+        rows = {name: row for row, name in enumerate(self.ids)}
+        if unpaired := sorted(rows.keys() ^ set(other.ids)):
+            raise DataError(
+                f"{self.source} and {other.source} must have the same utterances. Only one has {some(unpaired, 5)}."
+            )
+        return np.array([rows[name] for name in other.ids])
+
+    def repeated_ids(self) -> list[str]:
+        return [name for name, number in Counter(self.ids).items() if number > 1]
 
     def check_apart(self, held_out: "Utterances") -> None:
         """Refuses validation data that has some of these utterances."""
@@ -101,6 +121,13 @@ class Utterances:
         names, index = np.unique(keys, return_inverse=True)
         check_case(names, f"{self.source}, column {column}")
         return tuple(names), index
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return np.nan
 
 
 def check_case(names: Iterable[str], where: str) -> None:

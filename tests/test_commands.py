@@ -98,7 +98,7 @@ def test_the_output_may_be_the_input(sh, tmp_path):
         ("emo-herest - - -o x.h5 < $TOY/hmm.h5", 2, "Only one input"),
         ("emo-featx $TOY/wav --kind MFCC_X -o x.h5", 2, "MFCC takes"),
         ("emo-select $TOY/all.h5 --fold 7/4 -o x.h5", 2, "no fold 7/4"),
-        ("emo-results $TOY/all.csv", 1, "predicted, reference"),
+        ("emo-results $TOY/all.csv", 1, "column predicted"),
     ],
 )
 def test_faults_have_their_status_and_write_nothing(sh, tmp_path, command, status, message):

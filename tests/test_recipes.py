@@ -2,6 +2,8 @@ import json
 import re
 import zipfile
 
+import emotk
+
 
 def commands(done):
     return sorted(set(re.findall(r"^emo-\w+(?= )", done.stdout, re.MULTILINE)))
@@ -34,3 +36,37 @@ def test_emodb_downloads_or_takes_a_folder_of_any_name(sh, emodb, tmp_path):
     assert not {"a", "b"} & {path.name for path in tmp_path.iterdir()}
     assert commands(sh(f"{run} CORPUS={odd} exp/emodb/all.csv")) == []
     assert commands(sh(f"rm {odd}/wav/03a01Fa.flac && {run} CORPUS={odd} exp/emodb/all.csv")) == ["emo-prep"]
+
+
+def test_aibo_from_the_corpus_folder_to_both_reports(sh, tmp_path):
+    sh("emo-synth aibo --layout aibo --speakers 12 --emotions 5 --texts 1 --seconds 0.7")
+    run = "$ROOT/recipes/aibo/run.sh CORPUS=aibo 'STATES=1 3' 'CONTEXTS=7 11'"
+    run += " LAYERS=2x16 MIXTURES=2 MAX_EPOCHS=2 JOBS=1"
+    done = sh(f"{run} -j2")
+    assert done.stdout.index("Time estimate") < done.stdout.index("emo-featx")
+    assert done.stdout.count("emo-rbmtrain") == 2 and done.stdout.count("emo-align") == 4
+    out = tmp_path / "exp/aibo"
+    speakers = [set(emotk.load(out / f"{part}.csv")["speaker"]) for part in ("train", "valid", "test")]
+    assert list(map(len, speakers)) == [2, 6, 4] and len(set.union(*speakers)) == 12
+    assert all(name.startswith("Mont") for name in speakers[2])
+    for task, classes in ("emotion", 5), ("emotion2", 2):
+        page = (out / task / "report.html").read_text()
+        assert f"{classes} classes, 20 test utterances" in page and page.count("<figure>") == 4
+        uar = emotk.evaluate(emotk.load(out / task / "set/context11.h5")).uar
+        assert re.search(
+            rf"scheme B, 11 frames +{100 * uar:.2f} +\S+ +43\.42", (out / task / "results.txt").read_text()
+        )
+
+    assert commands(sh(run)) == []
+    assert commands(sh(f"{run} -n TUNING_RATE=0.02")) == [
+        "emo-combine",
+        "emo-decode",
+        "emo-estimate",
+        "emo-finetune",
+        "emo-report",
+    ]
+    assert not {"emo-hinit", "emo-align"} & set(commands(sh(f"{run} -n KIND=FBANK")))
+    assert "emo-rbmtrain" not in commands(sh(f"{run} -n TOPOLOGY=ergodic"))
+    sh(f"{run} KIND=FBANK:filters=40 TOPOLOGY=ergodic exp/aibo/emotion/set/states3-context7.h5")
+    description = emotk.describe(emotk.load(out / "emotion/hybrid3-7.h5"))
+    assert "FBANK, 40 dims" in description and "ergodic" in description

@@ -19,6 +19,7 @@ channel = click.option(
     "--channel", metavar="N|mix|each", help="What to take from audio whose channels differ."
 )
 skip_bad = click.option("--skip-bad", is_flag=True, help="Go on past unreadable files, and record them.")
+html = click.option("--html", metavar="FILE", help="Also write a self-contained page with plots.")
 score_format = click.option(
     "--format",
     "score_format",

@@ -42,6 +42,13 @@ from emotk.errors import count
     default=defaults.FINAL_RATE,
     help="Stop once the rate is below this.",
 )
+@click.option(
+    "--average",
+    type=options.POSITIVE,
+    default=defaults.AVERAGE,
+    metavar="N",
+    help="End an epoch with the mean weights of N moments in its second half.",
+)
 @options.max_epochs
 @options.descent
 @options.output("the hybrid model")

@@ -12,19 +12,31 @@ from emotk.cli._command import command
     "emo-results",
     "emo-decode hmm.h5 test.h5 | emo-results -",
     "emo-results fold*.csv --by speaker --html report.html",
+    "emo-results hybrid.csv --against gmm.csv --confidence",
 )
 @click.argument("scores", nargs=-1, required=True)
 @click.option(
     "--by", multiple=True, metavar="COLUMN", help="Break the results down by this; it may be repeated."
 )
+@click.option(
+    "--confidence", is_flag=True, help="Print UAR against confidence too; JSON and the page always have it."
+)
+@click.option(
+    "--against",
+    multiple=True,
+    metavar="SCORES",
+    help="Test the difference from another system; repeat it to pool files.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with rates as fractions.")
-@click.option("--html", metavar="FILE", help="Also write a self-contained page with plots.")
+@options.html
 @click.option("--title", default="Results", help="The page's title.")
 @options.seed
 @options.output("the text or JSON")
 def main(
     scores: tuple[str, ...],
     by: tuple[str, ...],
+    confidence: bool,
+    against: tuple[str, ...],
     as_json: bool,
     html: str | None,
     title: str,
@@ -39,8 +51,16 @@ def main(
 
     for target in filter(None, [output, html]):
         files.check_output(target, binary=False)
-    tables = [files.load(name, "scores", "predictions") for name in scores]
-    results = emotk.evaluate(tables, by=[name for names in by for name in names.split(",")], seed=seed)
+    ours, theirs = (
+        [files.load(name, "scores", "predictions") for name in names] for names in (scores, against)
+    )
+    columns = [name for names in by for name in names.split(",")]
+    results = emotk.evaluate(ours, against=theirs or None, by=columns, seed=seed)
     if html:
         write_text(emotk.as_html(results, title), html)
-    write_text(json.dumps(results.as_dict(), indent=2) + "\n" if as_json else emotk.as_text(results), output)
+    write_text(
+        json.dumps(results.as_dict(), indent=2) + "\n"
+        if as_json
+        else emotk.as_text(results, confidence=confidence),
+        output,
+    )

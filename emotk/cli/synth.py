@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 import emotk
+from emotk import defaults
 from emotk.cli import _files as files
 from emotk.cli import _options as options
 from emotk.cli._command import command, log
@@ -16,6 +17,9 @@ from emotk.errors import count
 @click.option("--texts", type=options.POSITIVE, default=6, help="Sequences of vowels.")
 @click.option("--takes", type=options.POSITIVE, default=1, help="Repetitions of each.")
 @click.option("--seconds", type=click.FloatRange(0.5, 36000), default=1.5, help="Rough length of a file.")
+@click.option(
+    "--layout", type=click.Choice(defaults.LAYOUTS), default="flat", help="aibo imitates that corpus's files."
+)
 @options.seed
 @options.jobs
 @options.output("the manifest")

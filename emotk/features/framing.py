@@ -1,14 +1,17 @@
 """From a signal to frames: sixteen side by side, so that each lane of a kernel works on one."""
 
 import numpy as np
-import soxr
 
 from emotk.compute.jit import inline
 from emotk.compute.lanes import LANES, load, store
 
 
 def resample(signal: np.ndarray, rate: float, target: float, quality: str = "HQ") -> np.ndarray:
-    return signal if rate == target else soxr.resample(np.asarray(signal, np.float32), rate, target, quality)
+    if rate == target:
+        return signal
+    import soxr
+
+    return soxr.resample(np.asarray(signal, np.float32), rate, target, quality)
 
 
 def frame_count(samples: int, window: int, shift: int) -> int:

@@ -4,19 +4,22 @@ import io
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import cycle
+from typing import TYPE_CHECKING
 
-import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from emotk.scores.results import Results
+from emotk.scores.results import Bin, Results
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 INK, ACCENT = "#2b6cb0", "#c05621"
 _STYLE = {
     "text.parse_math": False,  # a label with dollar signs is still a label
     "svg.fonttype": "none",  # the browser draws the text, in any script
     "svg.hashsalt": "emotk",
+    "axes.prop_cycle": f"cycler(color={[INK, ACCENT, '#2f855a', '#6b46c1', '#4a5568']})",
     "font.size": 9.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -25,8 +28,11 @@ _NUMBERED = 15  # classes, beyond which a confusion matrix has no room for numbe
 
 
 @contextmanager
-def drawing(svg: io.StringIO, width: float, height: float) -> Iterator[Axes]:
+def drawing(svg: io.StringIO, width: float, height: float) -> Iterator["Axes"]:
     """Axes whose figure goes to `svg` afterwards."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure((width, height), layout="constrained")
@@ -76,4 +82,30 @@ def bars(values: Mapping[str, float], quantity: str, overall: float) -> str:
         axes.set_yticks(range(len(values)), [_short(name or "(blank)") for name in values])
         axes.set(xlim=(0, 112), ylim=(len(values) - 0.4, -0.6), xticks=range(0, 101, 20))
         axes.set_xlabel(f"{quantity} % (dashed: overall UAR)")
+    return svg.getvalue()
+
+
+def lines(series: Mapping[str, Mapping[float, float]], x: str, y: str) -> str:
+    with drawing(svg := io.StringIO(), 4.6, 3.2) as axes:
+        for (name, points), marker in zip(series.items(), cycle("os^Dv")):
+            axes.plot(list(points), list(points.values()), marker=marker, label=name)
+        axes.set(xlabel=x, ylabel=y, xticks=sorted({place for points in series.values() for place in points}))
+        axes.legend(frameon=False)
+    return svg.getvalue()
+
+
+def confidence(curves: Mapping[str, list[Bin]]) -> str:
+    """UAR against confidence, with the area of each marker in proportion to its utterances."""
+    largest = max(own.share.count for bins in curves.values() for own in bins)
+    with drawing(svg := io.StringIO(), 4.6, 3.2) as axes:
+        for name, bins in curves.items():
+            x, y = [(own.low + own.high) / 2 for own in bins], [100 * own.share.uar for own in bins]
+            (line,) = axes.plot(x, y, marker=".", markersize=3, linewidth=1, label=name)
+            axes.scatter(
+                x, y, [400 * own.share.count / largest for own in bins], line.get_color(), alpha=0.45
+            )
+        axes.set(xlabel="confidence", ylabel="UAR %", ylim=(-3, 106))
+        axes.margins(x=0.08)
+        if any(curves):
+            axes.legend(frameon=False)
     return svg.getvalue()

@@ -8,8 +8,12 @@ from typing import Any
 import numpy as np
 
 from emotk.scores import metrics
-from emotk.scores.table import OK, UNKNOWN, Scores
-from emotk.utterances import Utterances, check_case
+from emotk.scores.comparison import Comparison
+from emotk.scores.outcomes import Outcomes
+from emotk.scores.table import OK, Scores
+from emotk.utterances import Utterances
+
+_BINS = 8
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,15 @@ class Share:
     count: int
     uar: float
     accuracy: float
+
+
+@dataclass(frozen=True)
+class Bin:
+    """The results on the utterances whose confidence lies in a range."""
+
+    low: float
+    high: float
+    share: Share
 
 
 @dataclass(frozen=True)
@@ -40,37 +53,11 @@ class Results:
     statuses: dict[str, int]  # why there was no decision
     unlabelled: int  # rows that have no reference, and are not counted
     breakdowns: dict[str, dict[str, Share]]
+    confidence: list[Bin]  # empty if the predictions have none
+    against: Comparison | None = None
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
-
-
-class Outcomes:
-    """A table of predictions that all have a reference, with its labels as indices."""
-
-    def __init__(self, table: Utterances) -> None:
-        self.table = table
-        status = table.get("status")
-        self.status = np.where(status != "", status, np.where(table["predicted"] != "", OK, "blank"))
-        predicted = np.where(self.status == OK, table["predicted"], "")
-        predicted[(self.status == UNKNOWN) & (table["reference"] == UNKNOWN)] = UNKNOWN
-        self.labels = sorted({*table["reference"], *predicted} - {""})
-        check_case(self.labels, table.source)
-        self.reference = metrics.label_indices(table["reference"], self.labels)
-        self.predicted = metrics.label_indices(predicted, self.labels)
-        self.right = self.reference == self.predicted
-
-    def tallies(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The distinct cells, and the (groups, 2, L) correct and total counts of their rows."""
-        names, groups = np.unique(cells, return_inverse=True)
-        return names, metrics.tallies(self.reference, self.right, len(self.labels), groups)
-
-    def units(self) -> tuple[str, np.ndarray]:
-        """What a bootstrap draws: speakers if there are several, as one person's errors are not independent."""
-        speakers = self.table.get("speaker")
-        if all(speakers) and len(set(speakers)) > 1 and (speakers != self.table["reference"]).any():
-            return "speaker", speakers
-        return "utterance", np.arange(len(speakers))
 
 
 def summarise(outcomes: Outcomes, by: Sequence[str], unlabelled: int, seed: int) -> Results:
@@ -96,6 +83,7 @@ def summarise(outcomes: Outcomes, by: Sequence[str], unlabelled: int, seed: int)
         statuses=dict(Counter(outcomes.status[outcomes.predicted == len(labels)])),
         unlabelled=unlabelled,
         breakdowns={column: breakdown(outcomes, outcomes.table[column]) for column in by},
+        confidence=_by_confidence(outcomes),
     )
 
 
@@ -108,6 +96,17 @@ def uar_of(scores: Scores) -> float:
 
 def breakdown(outcomes: Outcomes, cells: np.ndarray) -> dict[Any, Share]:
     return {name: _share(*counts) for name, counts in zip(*outcomes.tallies(cells), strict=True)}
+
+
+def _by_confidence(outcomes: Outcomes) -> list[Bin]:
+    """Equal ranges of confidence, without those that are empty."""
+    confidence = outcomes.table.numbers("confidence")
+    known = np.isfinite(confidence) & (outcomes.status == OK)
+    if not known.any():
+        return []
+    edges = np.linspace(confidence[known].min(), confidence[known].max(), _BINS + 1).tolist()
+    bins = np.where(known, np.searchsorted(edges[1:-1], confidence, "right"), -1)
+    return [Bin(edges[n], edges[n + 1], share) for n, share in breakdown(outcomes, bins).items() if n >= 0]
 
 
 def _share(correct: np.ndarray, totals: np.ndarray) -> Share:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from emotk.errors import DataError, some
 from emotk.utterances import Utterances
 
 OK, NO_SPEECH, TOO_SHORT, UNREADABLE, UNKNOWN = "ok", "no-speech", "too-short", "unreadable", "unknown"
@@ -25,6 +26,52 @@ class Scores:
     probabilities: np.ndarray  # (N, L)
     valid_uar: float = math.nan  # on `valid`, or else from the model's training
     valid: "Scores | None" = None  # the same system's scores on validation data
+
+    @classmethod
+    def of_probabilities(
+        cls,
+        utterances: Utterances,
+        by: tuple[str, ...],
+        labels: tuple[str, ...],
+        status: np.ndarray,
+        probabilities: np.ndarray,
+    ) -> "Scores":
+        """For a system that has no activations but the logarithms of its probabilities."""
+        activations, frames = (
+            np.log(np.maximum(probabilities, 1e-300))[:, None],
+            np.ones((len(status), 1), np.int64),
+        )
+        return cls(
+            utterances,
+            by,
+            labels,
+            status.astype(object),
+            activations,
+            frames,
+            np.ones(1),
+            np.zeros(1),
+            probabilities,
+        )
+
+    @classmethod
+    def of_predictions(cls, table: Utterances) -> "Scores":
+        """From what `predictions` gives."""
+        names = [name for name in table.columns if name.startswith("p_")]
+        if not names:
+            raise DataError(f"{table.source} has no columns of probabilities, such as p_anger.")
+        status = np.where(table.get("status") == "", OK, table.get("status"))
+        probabilities = np.where(status == OK, [table.numbers(name) for name in names], np.nan).T
+        if (
+            bad := (status == OK) & ~((probabilities >= 0).all(axis=1) & (probabilities.sum(axis=1) > 0))
+        ).any():
+            raise DataError(f"{table.source} lacks the probabilities of {some(table.ids[bad], 5)}.")
+        own = {"status", "predicted", "confidence", *names}
+        utterances = Utterances(
+            {name: cells for name, cells in table.columns.items() if name not in own}, table.source
+        )
+        return cls.of_probabilities(
+            utterances, ("reference",), tuple(name[2:] for name in names), status, probabilities
+        )
 
     @classmethod
     def concatenate(cls, tables: Sequence["Scores"]) -> "Scores":
@@ -69,7 +116,9 @@ class Scores:
         for name, values in zip(names, numbers.tolist(), strict=True):
             columns[name] = np.where(self.ok, np.array([f"{value:.6f}" for value in values], object), "")
         for name, cells in self.utterances.labels.items():
-            columns[f"input_{name}" if name in columns or name == "reference" else name] = cells
+            if (name,) != self.by or name != "reference":
+                taken = name in columns or name == "reference" or name.startswith("p_")
+                columns[f"input_{name}" if taken else name] = cells
         return Utterances(columns, self.utterances.source)
 
 

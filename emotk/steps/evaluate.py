@@ -3,10 +3,13 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from emotk import defaults
 from emotk.errors import DataError, count, some
-from emotk.scores.results import Outcomes, Results, summarise
+from emotk.scores.comparison import compare
+from emotk.scores.outcomes import Outcomes
+from emotk.scores.results import Results, summarise
 from emotk.scores.table import Scores
 from emotk.utterances import Utterances, column_names
 
@@ -18,12 +21,13 @@ Predictions = Scores | Utterances
 def evaluate(
     predictions: Predictions | Sequence[Predictions],
     *,
+    against: Predictions | Sequence[Predictions] | None = None,
     by: str | Sequence[str] = (),
     seed: int = defaults.SEED,
 ) -> Results:
     """Metrics over the pooled rows of score tables, or of any tables with `predicted` and `reference`.
 
-    Each column in `by` adds a breakdown.
+    Each column in `by` adds a breakdown. `against` is another system's predictions for the same ids.
     """
     table = _pool(predictions)
     known = table.get("reference") != ""
@@ -34,7 +38,18 @@ def evaluate(
     if not known.all():
         names = some(table["id"][~known]) if "id" in table else "they have no id"
         log.warning("Not counting %s without a reference: %s", count((~known).sum(), "row"), names)
-    return summarise(Outcomes(table.take(known)), column_names(by), int((~known).sum()), seed)
+    outcomes = Outcomes(table.take(known))
+    results = summarise(outcomes, column_names(by), int((~known).sum()), seed)
+    if against is None:
+        return results
+    other = _pool(against)
+    other = other.take(other.rows_matching(table))
+    if (clash := (other.get("reference") != table["reference"]) & (other.get("reference") != "")).any():
+        raise DataError(
+            f"{table.source} and {other.source} disagree on the reference of {some(table.ids[clash], 5)}."
+        )
+    theirs = Outcomes(other.assign(reference=table["reference"]).take(known))
+    return replace(results, against=compare(outcomes, theirs, seed))
 
 
 def _pool(predictions: Predictions | Sequence[Predictions]) -> Utterances:

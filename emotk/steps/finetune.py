@@ -1,7 +1,7 @@
 """From GMM-HMMs to a hybrid: a network learns their states, and takes the Gaussians' place."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -43,6 +43,7 @@ def finetune(
     rate: float = defaults.TUNING_RATE,
     final_rate: float = defaults.FINAL_RATE,
     max_epochs: int = defaults.MAX_EPOCHS,
+    average: int = defaults.AVERAGE,
     stream: str | None = None,
     checkpoint: PathLike | None = None,
     device: str = "auto",
@@ -52,10 +53,11 @@ def finetune(
     """The model's HMMs with a network as their emissions, from a `dbn` or else from random `layers`.
 
     An epoch that lowers the UAR on `valid` is undone and halves the rate, until that is below `final_rate`.
+    An epoch ends with the mean of the weights at `average` moments; 1 is its last weights, as in the paper.
     Without an `alignment`, the model makes one. `settings` are those of Descent.
     """
     descent, machine = Descent(**settings), open_device(device, jobs)
-    if not 0 < final_rate <= rate or max_epochs < 1:
+    if not 0 < final_rate <= rate or min(max_epochs, average) < 1:
         raise UsageError(
             "Fine-tuning needs an epoch or more, and a rate no lower than its positive final rate."
         )
@@ -84,7 +86,9 @@ def finetune(
     windows, best = Windows(machine.put(frames), offsets, network.context), list(network.layers)
     untrained = score(hybrid(best), valid, jobs)  # it stands for the validation data and the HMMs
     inputs = [frames, offsets, targets, untrained.activations, untrained.reference.astype(str)]
-    saved = Checkpoint(checkpoint, (rate, final_rate, descent), [*inputs, *(layer.weights for layer in best)])
+    saved = Checkpoint(
+        checkpoint, (rate, final_rate, average, descent), [*inputs, *(layer.weights for layer in best)]
+    )
     state, groups = saved.load() or ({"rate": rate, "uars": []}, [*best, *(layer.zeros() for layer in best)])
     best, velocities = (
         [Layer(*own) for own in groups[: len(best)]],
@@ -97,12 +101,13 @@ def finetune(
             Backpropagation(machine, windows, best, velocities, descent.batch),
         )
         centres, minibatches = descent.draw(windows.size, descent.generator(len(uars) + 1), title)
+        tried = [layer.zeros() for layer in best]
+        minibatches = _averaging(minibatches, len(centres), average, trainer, tried)
         loss = trainer.epoch(centres, targets[centres], minibatches, descent.pace(state["rate"]))
         if not loss < 10 * np.log(len(states) + 1):
             raise DataError(
                 f"Training diverged in {title}. Try --rate {state['rate'] / 10:g}, or less --momentum."
             )
-        tried = [layer.get(machine) for layer in trainer.layers]
         uars.append(uar_of(score(hybrid(tried), valid, jobs)))
         kept = uars[-1] == max(uars)
         log.info(
@@ -120,6 +125,19 @@ def finetune(
         saved.save(state, [*best, *velocities])
     facts = {"valid_uar": max(state["uars"]), "valid_uars": state["uars"]}
     return replace(hybrid(best), scale=calibrate(score(hybrid(best), valid, jobs)), facts=facts)
+
+
+def _averaging(
+    minibatches: Iterable[slice], frames: int, moments: int, trainer: Backpropagation, mean: list[Layer]
+) -> Iterator[slice]:
+    """The minibatches. Between them, `mean` gathers the weights at even steps over the epoch's second half."""
+    marks = frames - np.arange(moments) * frames // (2 * moments)
+    for span in minibatches:
+        yield span
+        if share := np.count_nonzero((span.start < marks) & (marks <= span.stop)) / moments:
+            for total, layer in zip(mean, trainer.layers, strict=True):
+                for part, now in zip(total, layer.get(trainer.device), strict=True):
+                    part += np.float32(share) * now
 
 
 def _first_network(

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import soundfile
 
 from emotk.errors import DataError
 from emotk.utterances import Utterances
@@ -57,6 +56,8 @@ def from_array(array: np.ndarray) -> np.ndarray:
 
 def read_audio(path: str, start: str = "", end: str = "") -> tuple[np.ndarray, int]:
     """(samples, channels) between two times in seconds, and the rate."""
+    import soundfile  # not before it is needed: a machine that only trains may lack it
+
     try:
         with soundfile.SoundFile(path) as file:
             shortfall = _SHORTFALL.search(file.extra_info)
@@ -64,7 +65,7 @@ def read_audio(path: str, start: str = "", end: str = "") -> tuple[np.ndarray, i
                 raise Unreadable(
                     f"it is truncated: {shortfall[2]} of {shortfall[1]} bytes of audio are there"
                 )
-            first, stop = _span(file, start, end)
+            first, stop = _span(file.frames, file.samplerate, start, end)
             if first:
                 file.seek(first)
             samples = file.read(stop - first, "int16" if file.subtype == "PCM_16" else "float32")
@@ -73,13 +74,13 @@ def read_audio(path: str, start: str = "", end: str = "") -> tuple[np.ndarray, i
         raise Unreadable(_cause(path, error)) from None
 
 
-def _span(file: soundfile.SoundFile, start: str, end: str) -> tuple[int, int]:
-    first = round(float(start or 0) * file.samplerate)
-    stop = round(float(end) * file.samplerate) if end else file.frames
-    if max(first, stop - file.samplerate // 20) > file.frames:  # times are often rounded up a little
-        length = file.frames / file.samplerate
+def _span(frames: int, rate: int, start: str, end: str) -> tuple[int, int]:
+    first = round(float(start or 0) * rate)
+    stop = round(float(end) * rate) if end else frames
+    if max(first, stop - rate // 20) > frames:  # times are often rounded up a little
+        length = frames / rate
         raise Unreadable(f"it lasts {length:.2f} s, which is less than the row's {end or start} s")
-    return min(first, file.frames), min(stop, file.frames)
+    return min(first, frames), min(stop, frames)
 
 
 def _cause(path: str, error: Exception) -> str:

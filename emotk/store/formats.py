@@ -41,9 +41,7 @@ def read(source: Source, *kinds: str) -> Any:
     if b"\0" in source.head() or (kinds and set(kinds) <= HDF5_KINDS.keys()):
         advice = " Make them with emo-featx." if kinds == ("features",) else ""
         raise DataError(f"{source.name} does not hold {needed or 'anything that emotk wrote'}.{advice}")
-    if "predictions" in kinds:
-        return read_table(source, ["predicted", "reference"])
-    if not kinds and source.head().startswith(b"id,status,predicted,"):
+    if "predictions" in kinds or (not kinds and source.head().startswith(b"id,status,predicted,")):
         return read_table(source, ["predicted"])
     return read_manifest(source)
 

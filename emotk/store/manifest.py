@@ -1,15 +1,16 @@
 """Manifests: tables of recordings. In memory, paths are absolute and every row has an id."""
 
-import math
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
+
+import numpy as np
 
 from emotk.errors import DataError, some
 from emotk.store.files import PathLike, Source, is_pipe
 from emotk.store.tables import read_table, write_table
-from emotk.utterances import Utterances
+from emotk.utterances import LOCATION, Utterances
 
 AUDIO_SUFFIXES = {
     ".wav",
@@ -67,21 +68,17 @@ def read_recordings(source: Source) -> Utterances:
             if name in table
         },
     )
-    for path, start, end, channel in zip(*map(table.get, ("path", "start", "end", "channel")), strict=True):
-        if (start or end) and not 0 <= _number(start or "0") < _number(end or "1e99") < math.inf:
+    starts = np.where(table.get("start") == "", 0, table.numbers("start"))
+    ends = np.where(table.get("end") == "", 1e9, table.numbers("end"))
+    sound = (starts >= 0) & (starts < ends) & (ends <= 1e9)
+    for fits, path, start, end, channel in zip(sound, *map(table.get, LOCATION), strict=True):
+        if not fits:
             raise DataError(
                 f"{source.name}: {path} runs from {start!r} to {end!r}. Give seconds, start before end."
             )
         if channel and not (channel.isdecimal() and int(channel) > 0):
             raise DataError(f"{source.name}: {path} has channel {channel!r}. Channels count from 1.")
     return table
-
-
-def _number(cell: str) -> float:
-    try:
-        return float(cell)
-    except ValueError:
-        return math.nan
 
 
 def read_manifest(source: Source) -> Utterances:
@@ -118,12 +115,13 @@ def with_ids(table: Utterances) -> Utterances:
         distinguish(table.get("channel"), lambda name, channel, _: f"{name}_ch{channel}")
         for column in "start", "end":
             distinguish(table.get(column), lambda name, seconds, _: f"{name}_{seconds}")
-    if repeated := [name for name, number in Counter(ids).items() if number > 1]:
+    rest = {name: cells for name, cells in table.columns.items() if name != "id"}
+    table = Utterances.of({"id": ids, **rest}, table.source)
+    if repeated := table.repeated_ids():
         raise DataError(
             f"{table.source} lists these more than once: {some(repeated)}. Each row needs its own id."
         )
-    rest = {name: cells for name, cells in table.columns.items() if name != "id"}
-    return Utterances.of({"id": ids, **rest}, table.source)
+    return table
 
 
 def _with_folder(name: str, folder: str, rivals: list[str]) -> str:

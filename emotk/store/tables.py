@@ -15,7 +15,10 @@ _FORMULA = re.compile(r"'*(?![+-]?\d*\.?\d+([eE][+-]?\d+)?$)[=+\-@\t\r].", re.DO
 
 
 def read_table(source: Source, required: Sequence[str]) -> Utterances:
-    """The table under the first line that names the required columns. Column names become lower case."""
+    """The table under the first line that names the required columns.
+
+    Column names become lower case, except p_<label>.
+    """
     lines = io.StringIO(source.text(), newline="").readlines()
     try:
         top, delimiter = _find_header(lines, required, source.name)
@@ -23,7 +26,7 @@ def read_table(source: Source, required: Sequence[str]) -> Utterances:
         rows = [(top + reader.line_num, [_unescape(cell.strip()) for cell in row]) for row in reader]
     except csv.Error as error:
         raise DataError(f"{source.name} is not CSV: {error}.") from None
-    header = [name.lower() for name in rows[0][1]]
+    header = [name if name.startswith("p_") else name.lower() for name in rows[0][1]]
     named = [name for name in header if name]
     if repeated := {name for name in named if named.count(name) > 1}:
         raise DataError(f"{source.name} has more than one column called {some(sorted(repeated))}.")

@@ -6,7 +6,7 @@ SIZE = quick
 DEVICE = auto
 
 # The data. BY lists the tasks. The test set is what TEST matches, or else fold FOLD of the speakers.
-BY = $(if $(MANIFEST),emotion,emotion emotion2)
+BY := $(if $(value MANIFEST),emotion,emotion emotion2)
 WHERE =
 TEST = split=test
 FOLD =
@@ -28,6 +28,10 @@ GAUSSIAN_RATE = 0.0001
 EPOCHS = 75
 RATE = 0.001
 EPOCH_FRAMES = 0
+TUNING_RATE = 0.01
+FINAL_RATE = 0.0001
+WEIGHT_COST = 0.0002
+AVERAGE = 1
 else ifeq ($(SIZE),quick)
 LAYERS = 2x256
 GAUSSIAN_EPOCHS = 3
@@ -35,14 +39,15 @@ GAUSSIAN_RATE = 0.002
 EPOCHS = 2
 RATE = 0.02
 EPOCH_FRAMES = 250000
+TUNING_RATE = 0.01
+FINAL_RATE = 0.0001
+WEIGHT_COST = 0.0002
+AVERAGE = 16
 else
 $(error SIZE is quick or paper)
 endif
 BATCH = 128
 MOMENTUM = 0.9
-WEIGHT_COST = 0.0002
-TUNING_RATE = 0.01
-FINAL_RATE = 0.0001
 MAX_EPOCHS = 30
 
 ifeq ($(value CORPUS)$(value MANIFEST),)
@@ -51,7 +56,7 @@ endif
 
 DESCENT := BATCH MOMENTUM WEIGHT_COST EPOCH_FRAMES SEED
 SETTINGS = CORPUS MANIFEST WHERE TEST FOLD VALID_SPEAKERS KIND TOPOLOGY MIXTURES PASSES BY STATES CONTEXTS DEVICE JOBS \
-	LAYERS GAUSSIAN_EPOCHS GAUSSIAN_RATE EPOCHS RATE TUNING_RATE FINAL_RATE MAX_EPOCHS $(DESCENT)
+	LAYERS GAUSSIAN_EPOCHS GAUSSIAN_RATE EPOCHS RATE TUNING_RATE FINAL_RATE MAX_EPOCHS AVERAGE $(DESCENT)
 
 include $(dir $(lastword $(MAKEFILE_LIST)))../common.mk
 $(foreach name,BY STATES CONTEXTS,$(call check_name,$(name),' '))
@@ -110,9 +115,10 @@ $1/hmm$2.h5: $(OUT)/mfcc.h5 $(call settings,TOPOLOGY MIXTURES PASSES SEED)
 $1/alignment$2.h5: $1/hmm$2.h5
 	emo-align $$< $(OUT)/mfcc.h5 -o $$@
 
-$1/hybrid$2-%.h5: $(OUT)/dbn%.h5 $1/alignment$2.h5 $(OUT)/valid.h5 $(call settings,TUNING_RATE FINAL_RATE MAX_EPOCHS)
+$1/hybrid$2-%.h5: $(OUT)/dbn%.h5 $1/alignment$2.h5 $(OUT)/valid.h5 $(call settings,TUNING_RATE FINAL_RATE MAX_EPOCHS AVERAGE)
 	emo-finetune $1/hmm$2.h5 $(OUT)/train.h5 --dbn $$< --alignment $1/alignment$2.h5 --valid $(OUT)/valid.h5 \
-	--rate "$$$$TUNING_RATE" --final-rate "$$$$FINAL_RATE" --max-epochs "$$$$MAX_EPOCHS" $$(descent) -o $$@
+	--rate "$$$$TUNING_RATE" --final-rate "$$$$FINAL_RATE" --max-epochs "$$$$MAX_EPOCHS" --average "$$$$AVERAGE" \
+	$$(descent) -o $$@
 endef
 
 define score_rules

@@ -10,7 +10,7 @@ import click
 import emotk
 from tests.benchmarks.timing import CORES, matrix_peak, run
 
-SUITES = ["gmm_hmm"]
+SUITES = ["gmm_hmm", "dbn"]
 
 
 @click.command()

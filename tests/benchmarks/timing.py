@@ -12,7 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from emotk.compute.shards import map_shards, usable_cores
-from emotk.report.text import columns
+from emotk.report.document import columns
 
 CORES = usable_cores()
 

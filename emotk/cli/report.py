@@ -1,0 +1,24 @@
+import click
+
+import emotk
+from emotk.cli import _files as files
+from emotk.cli import _options as options
+from emotk.cli._command import command
+
+
+@command("emo-report", "emo-report aibo exp/aibo/emotion/{set,speaker}/*.h5 --html report.html")
+@click.argument("recipe", type=click.Choice(["aibo"]))
+@click.argument("scores", nargs=-1, required=True)
+@options.html
+@options.output("the text")
+def main(recipe: str, scores: tuple[str, ...], html: str | None, output: str) -> None:
+    """Set a recipe's score files out as its paper's tables and figures, beside the paper's numbers."""
+    from emotk.report import document
+    from emotk.store.files import write_text
+
+    for target in filter(None, [output, html]):
+        files.check_output(target, binary=False)
+    parts = emotk.report_grid({name: files.load(name, "scores") for name in scores})
+    if html:
+        write_text(document.page("Hybrid DBN-HMMs", parts), html)
+    write_text(document.text(parts), output)

@@ -1,0 +1,150 @@
+"""Contrastive divergence and fine-tuning beside PyTorch and scikit-learn, at minibatch 128."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import torch
+from sklearn.neural_network import BernoulliRBM
+
+import emotk
+from emotk.compute.device import Pace, open_device
+from emotk.dbn.backprop import Backpropagation
+from emotk.dbn.network import random_layer
+from emotk.dbn.rbm import ContrastiveDivergence, Rbm
+from emotk.dbn.windows import Windows, spans
+from tests.benchmarks.timing import CORES, call, run, show, verdict
+
+BATCH, STEPS, FRAMES = 128, 40, 50_000
+PACE = Pace(1e-4, 0.9, 2e-4)
+NETWORK = [1443, *[1024] * 5, 16]
+AIBO_FRAMES = 3_300_000  # both schools, 9.2 hours
+RNG = np.random.default_rng(0)
+CENTRES = RNG.integers(FRAMES, size=BATCH * STEPS)
+TARGETS = CENTRES % NETWORK[-1]
+
+
+def data(gaussian):
+    """emotk splices its windows as it goes. The peers get theirs ready made, outside the timing."""
+    frames = (
+        RNG.standard_normal((FRAMES, 39), np.float32) if gaussian else RNG.random((FRAMES, 1024), np.float32)
+    )
+    windows = Windows(frames, np.array([0, FRAMES]), 37 if gaussian else 1)
+    around = np.clip(CENTRES[:, None] + np.arange(windows.context) - windows.context // 2, 0, FRAMES - 1)
+    return windows, frames[around].reshape(STEPS, BATCH, -1)
+
+
+def torch_cd(batches, gaussian, dtype):
+    """As lean as eager PyTorch allows: no autograd, and the gradient goes straight into the momentum."""
+    batches = torch.from_numpy(batches).to(dtype)
+    weights = (0.01 * torch.randn(batches.shape[2], 1024)).to(dtype)
+    parameters = [weights, *(torch.zeros(size, dtype=dtype) for size in weights.shape)]
+    (_, visible_bias, hidden_bias), velocities = parameters, [torch.zeros_like(p) for p in parameters]
+
+    def epoch():
+        for v0 in batches:
+            h0 = torch.addmm(hidden_bias, v0, weights).sigmoid_()
+            v1 = torch.addmm(visible_bias, (torch.rand_like(h0) < h0).to(dtype), weights.T)
+            v1 = v1 if gaussian else v1.sigmoid_()
+            h1 = torch.addmm(hidden_bias, v1, weights).sigmoid_()
+            velocities[0].addmm_(
+                torch.cat([v0, -v1]).T, torch.cat([h0, h1]), beta=PACE.momentum, alpha=PACE.rate / BATCH
+            )
+            velocities[0].add_(weights, alpha=-PACE.rate * PACE.cost)
+            for velocity, change in zip(velocities[1:], (v0 - v1, h0 - h1), strict=True):
+                velocity.mul_(PACE.momentum).add_(change.mean(0), alpha=PACE.rate)
+            for parameter, velocity in zip(parameters, velocities, strict=True):
+                parameter.add_(velocity)
+
+    return epoch
+
+
+def torch_tuning(batches, dtype):
+    batches, targets = torch.from_numpy(batches).to(dtype), torch.from_numpy(TARGETS).view(STEPS, BATCH)
+    layers = [part for shape in pairwise(NETWORK) for part in (torch.nn.Linear(*shape), torch.nn.Sigmoid())]
+    network = torch.nn.Sequential(*layers[:-1]).to(dtype)
+    optimiser = torch.optim.SGD(network.parameters(), PACE.rate, PACE.momentum, weight_decay=PACE.cost)
+
+    def epoch():
+        for inputs, own in zip(batches, targets, strict=True):
+            optimiser.zero_grad()
+            torch.nn.functional.cross_entropy(network(inputs), own).backward()
+            optimiser.step()
+
+    return epoch
+
+
+def cd_epochs(gaussian):
+    windows, batches = data(gaussian)
+    rbm = Rbm(*random_layer(1024, windows.width, 0.01, RNG), np.zeros(windows.width))
+    trainer = ContrastiveDivergence(open_device("cpu", CORES), windows, [], rbm, rbm.zeros(), gaussian, BATCH)
+    # scikit-learn has only Bernoulli units, so it gets binary data of the same shape.
+    peer, binary = (
+        BernoulliRBM(1024, learning_rate=PACE.rate, batch_size=BATCH),
+        (batches > 0.5).astype(np.float32),
+    )
+    return 10 * BATCH * rbm.weights.size, {
+        "emotk": lambda: trainer.epoch(CENTRES, spans(len(CENTRES), BATCH), PACE, RNG),
+        "float32": torch_cd(batches, gaussian, torch.float32),
+        "bfloat16": torch_cd(batches, gaussian, torch.bfloat16),
+        "scikit-learn": lambda: [peer.partial_fit(batch) for batch in binary],
+    }
+
+
+def tuning_epochs():
+    windows, batches = data(True)
+    layers = [random_layer(outputs, inputs, 0.02, RNG) for inputs, outputs in pairwise(NETWORK)]
+    trainer = Backpropagation(
+        open_device("cpu", CORES), windows, layers, [layer.zeros() for layer in layers], BATCH
+    )
+    return BATCH * (6 * sum(layer.weights.size for layer in layers) - 2 * layers[0].weights.size), {
+        "emotk": lambda: trainer.epoch(CENTRES, TARGETS, spans(len(CENTRES), BATCH), PACE),
+        "float32": torch_tuning(batches, torch.float32),
+        "bfloat16": torch_tuning(batches, torch.bfloat16),
+    }
+
+
+def steps(peak, repeats):
+    torch.set_num_threads(CORES)
+    rows = [["work", "emotk ms", "share of peak", "float32 PyTorch", "bfloat16 PyTorch", "scikit-learn"]]
+    works = {"CD-1, 1443 x 1024 Gaussian": cd_epochs(True), "CD-1, 1024 x 1024 Bernoulli": cd_epochs(False)}
+    for name, (flop, epochs) in (works | {"fine-tuning, 1443 x 5 x 1024 x 16": tuning_epochs()}).items():
+        rounds = [[call(epoch).seconds / STEPS for epoch in epochs.values()] for _ in range(2 * repeats + 2)]
+        ours, single, half, *others = np.median(
+            rounds[1:], axis=0
+        )  # in turns, so that all meet the same noise
+        cells = [
+            f"{1e3 * single:.1f} ms, {verdict(single / ours, 2)}",
+            f"{1e3 * half:.1f} ms, {half / ours:.1f}x",
+        ]
+        cells.append(f"{1e3 * others[0]:.1f} ms, {verdict(others[0] / ours, 3)}" if others else "")
+        rows.append([name, f"{1e3 * ours:.1f}", verdict(100 * flop / ours / peak, 75, "%"), *cells])
+    show("One minibatch of 128", rows)
+
+
+def memory():
+    """The paper's network on 77-frame windows. Epochs are cut short, but every frame is held and shuffled."""
+    features = emotk.load("all.h5")
+    valid, train = (emotk.select(features, sample_groups=2, invert=invert) for invert in (False, True))
+    rows = np.resize(np.arange(len(train)), int(AIBO_FRAMES / train.stream().lengths.mean()))
+    large = train.take(rows)
+    emotk.save(replace(large, utterances=large.utterances.assign(id=range(len(rows)))), "large.h5")
+    emotk.save(valid, "valid.h5")
+    run("emo-hinit large.h5 -o large-hmm.h5 && emo-align large-hmm.h5 large.h5 -o states.h5")
+    commands = {
+        "emo-rbmtrain": "large.h5 --context 77 --layers 5x1024 --gaussian-epochs 1 --epochs 1 "
+        "--gaussian-rate 0.0001 -o dbn.h5",
+        "emo-finetune": "large-hmm.h5 large.h5 --dbn dbn.h5 --alignment states.h5 --valid valid.h5 "
+        "--max-epochs 2 -o hybrid.h5",
+    }
+    costs = {name: run(f"exec {name} {words} --epoch-frames 10000") for name, words in commands.items()}
+    rows = ([name, f"{cost.megabytes:.0f}"] for name, cost in costs.items())
+    show(
+        f"Memory on {large.stream().lengths.sum():,} frames, 77 to a window (target 2000)",
+        [["command", "MB"], *rows],
+    )
+
+
+def main(manifest, peak, repeats):
+    steps(peak, repeats)
+    memory()
