@@ -115,7 +115,10 @@ def multiply_part(
         for row in rows:
             for column in range(0, out.shape[1], WIDE):
                 operands = a[:, k : k + depth], row, b[k:], column, tile, out, k > 0
-                if a.strides[1] == 4 or a.strides[0] == 4:  # each copy is compiled knowing a stride, which shortens its addresses
+                # Each copy is compiled knowing a stride, which shortens its addresses.
+                if a.strides[1] == 4:  # noqa: SIM114
+                    _tile(*operands)
+                elif a.strides[0] == 4:
                     _tile(*operands)
                 for unit in range(row, min(row + ROWS, len(a))):
                     x = load_wide(tile, unit - row, 0)
