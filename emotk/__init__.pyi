@@ -3,14 +3,19 @@ from .errors import UsageError as UsageError
 from .features.alignment import Alignment as Alignment
 from .features.frontend import FrontEnd as FrontEnd
 from .features.table import Features as Features
+from .models.cascade import Cascade as Cascade
 from .models.hybrid import Dbn as Dbn
 from .models.model import Model as Model
 from .report.contents import describe as describe
+from .report.csd import report_speakers as report_speakers
 from .report.results import as_html as as_html
 from .report.results import as_text as as_text
 from .scores.results import Results as Results
 from .scores.table import Scores as Scores
 from .steps.align import align as align
+from .steps.cascade.identify import identify as identify
+from .steps.cascade.train import enrol as enrol
+from .steps.cascade.train import train_cascade as train_cascade
 from .steps.combine import combine as combine
 from .steps.decode import decode as decode
 from .steps.estimate import estimate as estimate
@@ -25,6 +30,7 @@ from .steps.prepare import prepare as prepare
 from .steps.pretrain import pretrain as pretrain
 from .steps.reestimate import reestimate as reestimate
 from .steps.select import select as select
+from .steps.sphmm import add_prosody as add_prosody
 from .steps.synthesise import synthesise as synthesise
 from .store.audio import Signals as Signals
 from .store.formats import load as load

@@ -34,3 +34,14 @@ MAX_WEIGHTS = 500_000_000
 METHODS = ("mean", "paper", "stack")
 LAYOUTS = ("flat", "aibo")
 AVERAGE = 16
+
+SYSTEMS = ("default", "paper")
+STAGES = ("gender,emotion,speaker", "emotion+speaker", "gender,speaker", "emotion,speaker", "speaker")
+SPEAKER_KIND = "MFCC_0:cepstra=50,filters=64,window=40"
+SPEAKER_MIXTURES = 128
+CASCADE_PASSES = 4
+PAPER_KIND = "MFCC_D:window=16,shift=7,cepstra=8"
+PAPER_STATES = 9
+PAPER_MIXTURES = 4
+PROSODIC_STATES = 3
+ALPHA = 0.5

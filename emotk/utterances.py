@@ -72,6 +72,11 @@ class Utterances:
     def assign(self, **columns: Iterable[object]) -> "Utterances":
         return replace(self, columns={**self.columns, **Utterances.of(columns).columns})
 
+    def preceded_by(self, columns: Mapping[str, np.ndarray]) -> "Utterances":
+        """With these columns first. One of its own whose name is taken becomes input_<name>."""
+        own = {f"input_{name}" if name in columns else name: cells for name, cells in self.columns.items()}
+        return replace(self, columns={**columns, **own})
+
     def skipped(self, statuses: Iterable[object], causes: Iterable[object]) -> "Utterances":
         """These rows, as a record of why each was left out."""
         return self.assign(**{STATUS: statuses, CAUSE: causes})

@@ -11,7 +11,8 @@ SETTINGS += TITLE FOLDS KIND BY STATES TOPOLOGY BACKGROUND MIXTURES PASSES
 
 include $(dir $(lastword $(MAKEFILE_LIST)))common.mk
 
-SCORES := $(foreach fold,$(shell seq 0 $$(($(FOLDS) - 1))),$(OUT)/fold$(fold)/scores.csv)
+NUMBERS := $(shell seq 0 $$(($(FOLDS) - 1)))
+SCORES := $(NUMBERS:%=$(OUT)/fold%/scores.csv)
 
 all: $(OUT)/results.txt $(OUT)/results.json $(OUT)/report.html
 	@cat $<

@@ -1,4 +1,6 @@
+import csv
 import json
+import os
 import re
 import zipfile
 
@@ -70,3 +72,23 @@ def test_aibo_from_the_corpus_folder_to_both_reports(sh, tmp_path):
     sh(f"{run} KIND=FBANK:filters=40 TOPOLOGY=ergodic exp/aibo/emotion/set/states3-context7.h5")
     description = emotk.describe(emotk.load(out / "emotion/hybrid3-7.h5"))
     assert "FBANK, 40 dims" in description and "ergodic" in description
+
+
+def test_csd_from_a_path_pattern_to_the_report(sh, tmp_path):
+    sh("emo-synth wav --speakers 4 --emotions 2 --texts 4 --seconds 0.7 -o all.csv")
+    for row in csv.DictReader((tmp_path / "all.csv").read_text().splitlines()):
+        os.renames(
+            tmp_path / row["path"], tmp_path / "csd/{gender}/{speaker}/{emotion}_{text}_1.wav".format(**row)
+        )
+    sh("emo-synth wav --speakers 4 --emotions 2 --texts 2 --seconds 0.7 -o second.csv")
+    (tmp_path / "heard.csv").write_text(
+        "predicted,reference,predicted_gender,gender,predicted_emotion,emotion\na,a,f,f,x,y\na,b,f,f,x,y\n"
+    )
+    run = "$ROOT/recipes/csd/run.sh CORPUS=csd SECOND=second.csv LISTENERS=heard.csv STATES=3 MIXTURES=1 PASSES=1"
+    text = sh(f"{run} UNIVERSAL_MIXTURES=4 -j2").stdout
+    assert all(f"Table {number}. " in text for number in range(1, 7))
+    accuracy = emotk.evaluate(emotk.load(tmp_path / "exp/csd/scores/approach2.h5")).accuracy
+    assert re.search(rf"approach 2: .* {100 * accuracy:.1f} \[83.75\]", text)
+    assert re.search(r"listeners +100.0 \[94.54\] +0.0 \[83.92\] +50.0 \[81.83\]", text)
+    assert (tmp_path / "exp/csd/report.html").read_text().count("<figure>") == 2
+    assert "--system paper" not in sh(f"{run} UNIVERSAL_MIXTURES=8 -n").stdout

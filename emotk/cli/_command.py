@@ -17,7 +17,7 @@ from emotk.errors import DataError, UsageError
 log = logging.getLogger("emotk")
 
 
-class Command(click.Command):
+class _Process(click.Command):
     def __call__(self, *args: Any, **kwargs: Any) -> None:
         """Runs as a whole process. `main` does the same work inside another program."""
         # Imports make a million long-lived objects. Sweeping them takes longer than most commands' work.
@@ -30,8 +30,14 @@ class Command(click.Command):
             sys.stdout.flush()
             os._exit(int(stop.code or 0))  # every file is closed; unloading the modules would only take time
 
+
+class Group(_Process, click.Group):
+    pass
+
+
+class Command(_Process):
     def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
-        context.meta["command"] = shlex.join([str(self.name), *args])
+        context.meta["command"] = f"{self.name} {shlex.join(args)}"
         return super().parse_args(context, args)
 
     def invoke(self, context: click.Context) -> None:
@@ -51,18 +57,30 @@ class Command(click.Command):
 
 def command(name: str, *examples: str) -> Callable[[Callable[..., None]], click.Command]:
     def decorate(function: Callable[..., None]) -> click.Command:
-        made = click.command(
-            name,
-            cls=Command,
-            epilog="\b\nExamples:\n" + "\n".join(f"  {example}" for example in examples),
-            no_args_is_help=True,
-            context_settings={
-                "help_option_names": ["-h", "--help"],
-                "show_default": True,
-                "max_content_width": 100,
-            },
-        )(function)
+        made = click.command(name, cls=Command, **_manners(examples))(function)
         click.option("-q", "--quiet", is_flag=True, help="Log only warnings and errors.")(made)
-        return click.version_option(__version__, message="%(prog)s (emotk) %(version)s")(made)
+        return _version(made)
 
     return decorate
+
+
+def group(name: str, summary: str, commands: list[click.Command], *examples: str) -> click.Command:
+    """Of commands that are named like "spk-cascade train"."""
+    members = {str(own.name).removeprefix(f"{name} "): own for own in commands}
+    return _version(Group(name, members, help=summary, **_manners(examples)))
+
+
+def _manners(examples: tuple[str, ...]) -> dict[str, Any]:
+    return {
+        "epilog": "\b\nExamples:\n" + "\n".join(f"  {example}" for example in examples),
+        "no_args_is_help": True,
+        "context_settings": {
+            "help_option_names": ["-h", "--help"],
+            "show_default": True,
+            "max_content_width": 100,
+        },
+    }
+
+
+def _version(made: click.Command) -> click.Command:
+    return click.version_option(__version__, message="%(prog)s (emotk) %(version)s")(made)

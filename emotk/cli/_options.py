@@ -19,6 +19,15 @@ channel = click.option(
     "--channel", metavar="N|mix|each", help="What to take from audio whose channels differ."
 )
 skip_bad = click.option("--skip-bad", is_flag=True, help="Go on past unreadable files, and record them.")
+rate = click.option(
+    "--rate",
+    metavar="HZ|native",
+    show_default="16000, or a lower rate that all inputs share",
+    help="Resample to this.",
+)
+alpha = click.option(
+    "--alpha", type=click.FloatRange(0, 1), default=defaults.ALPHA, help="The weight of prosody in an SPHMM."
+)
 html = click.option("--html", metavar="FILE", help="Also write a self-contained page with plots.")
 score_format = click.option(
     "--format",

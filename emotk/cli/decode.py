@@ -31,6 +31,12 @@ def _priors(text: str) -> str | dict[str, float]:
     metavar="equal|train|A=W,...",
     help="The classes' prior weights.",
 )
+@click.option(
+    "--alpha",
+    type=click.FloatRange(0, 1),
+    show_default="as trained",
+    help="The weight of prosody in an SPHMM.",
+)
 @options.channel
 @options.skip_bad
 @options.jobs

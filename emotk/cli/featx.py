@@ -30,12 +30,7 @@ def _option(setting: Field[Any]) -> Any:
 @click.option(
     "-C", "--config", metavar="FILE", help="Settings from an HTK configuration; options override it."
 )
-@click.option(
-    "--rate",
-    metavar="HZ|native",
-    show_default="16000, or a lower rate that all inputs share",
-    help="Resample to this.",
-)
+@options.rate
 @options.channel
 @options.skip_bad
 @options.jobs
@@ -48,6 +43,7 @@ def main(audio: tuple[str, ...], output: str, **settings: Any) -> None:
     A KIND is a base and qualifiers:
       MFCC, FBANK                      as in HTK; with _E energy, _0 c0
       PITCH                            log F0 and voicing
+      PROSODY                          F0 level, range and slope, energy and voiced time in segments
       LIBROSA_MEL, LIBROSA_MFCC, PYIN  as in librosa
       _D deltas, _A accelerations, _Z less the utterance's mean
     A+B puts two kinds in one stream. KIND:name=value,... sets options for that stream alone.

@@ -6,8 +6,12 @@ from emotk.cli import _options as options
 from emotk.cli._command import command
 
 
-@command("emo-report", "emo-report aibo exp/aibo/emotion/{set,speaker}/*.h5 --html report.html")
-@click.argument("recipe", type=click.Choice(["aibo"]))
+@command(
+    "emo-report",
+    "emo-report aibo exp/aibo/emotion/{set,speaker}/*.h5 --html report.html",
+    "emo-report csd exp/csd/scores/* --html report.html",
+)
+@click.argument("recipe", type=click.Choice(["aibo", "csd"]))
 @click.argument("scores", nargs=-1, required=True)
 @options.html
 @options.output("the text")
@@ -18,7 +22,14 @@ def main(recipe: str, scores: tuple[str, ...], html: str | None, output: str) ->
 
     for target in filter(None, [output, html]):
         files.check_output(target, binary=False)
-    parts = emotk.report_grid({name: files.load(name, "scores") for name in scores})
+    if recipe == "aibo":
+        title, parts = (
+            "Hybrid DBN-HMMs",
+            emotk.report_grid({name: files.load(name, "scores") for name in scores}),
+        )
+    else:
+        tables = {name: files.load(name, "scores", "predictions") for name in scores}
+        title, parts = "Speakers in emotional speech", emotk.report_speakers(tables)
     if html:
-        write_text(document.page("Hybrid DBN-HMMs", parts), html)
+        write_text(document.page(title, parts), html)
     write_text(document.text(parts), output)

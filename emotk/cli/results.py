@@ -27,6 +27,7 @@ from emotk.cli._command import command
     metavar="SCORES",
     help="Test the difference from another system; repeat it to pool files.",
 )
+@click.option("--label", metavar="COLUMN", help="Measure predicted_COLUMN against COLUMN: gender or emotion.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with rates as fractions.")
 @options.html
 @click.option("--title", default="Results", help="The page's title.")
@@ -37,6 +38,7 @@ def main(
     by: tuple[str, ...],
     confidence: bool,
     against: tuple[str, ...],
+    label: str | None,
     as_json: bool,
     html: str | None,
     title: str,
@@ -55,7 +57,7 @@ def main(
         [files.load(name, "scores", "predictions") for name in names] for names in (scores, against)
     )
     columns = [name for names in by for name in names.split(",")]
-    results = emotk.evaluate(ours, against=theirs or None, by=columns, seed=seed)
+    results = emotk.evaluate(ours, against=theirs or None, by=columns, label=label, seed=seed)
     if html:
         write_text(emotk.as_html(results, title), html)
     write_text(

@@ -29,6 +29,9 @@ def _fold(text: str) -> tuple[int, int]:
 @click.option(
     "--fold", type=_fold, metavar="I/K", help="Keep groups I, I + K, ... in sorted order, counting from 0."
 )
+@click.option(
+    "--block", type=_fold, metavar="I/K", help="Keep the I-th of K runs of groups; 0/2 is the first half."
+)
 @click.option("--sample-groups", type=options.POSITIVE, metavar="N", help="Keep N groups at random.")
 @click.option("--group", default=defaults.GROUP, metavar="COLUMN", help="What makes a group.")
 @click.option("--invert", is_flag=True, help="Keep the other groups; with --where alone, the other rows.")

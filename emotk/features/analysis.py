@@ -30,6 +30,10 @@ def _part(signals: Sequence[np.ndarray], front_end: FrontEnd, base: str, qualifi
         from emotk.features import pitch
 
         statics = pitch.track(signals, front_end)
+    elif base == "PROSODY":
+        from emotk.features import prosody
+
+        statics = prosody.segments(signals, front_end)
     else:
         statics = mel.statics(signals, front_end, base, qualifiers)
     for own in statics.pieces() if "Z" in qualifiers else ():

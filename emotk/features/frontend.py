@@ -9,6 +9,7 @@ from emotk.errors import UsageError, some
 # Each base kind with the qualifiers that it takes.
 HTK_GRID = {"MFCC": "E0DAZ", "FBANK": "E0DAZ", "PITCH": "DAZ"}
 LIBROSA_GRID = {"LIBROSA_MEL": "DAZ", "LIBROSA_MFCC": "DAZ", "PYIN": "DAZ"}
+SEGMENTAL = {"PROSODY": "DAZ"}
 USER = "USER"  # frames that emotk did not compute
 
 _LIMITS = {
@@ -27,6 +28,7 @@ _LIMITS = {
     "acceleration_window": (1, 100),
     "min_f0": (20, 1000),
     "max_f0": (40, 2000),
+    "segment": (10, 10000),
 }
 
 
@@ -59,6 +61,7 @@ class FrontEnd:
     acceleration_window: int = _setting(2, "Frames on each side for _A.")
     min_f0: float = _setting(60.0, "Lowest pitch in Hz.")
     max_f0: float = _setting(600.0, "Highest pitch in Hz.")
+    segment: float = _setting(200.0, "Length of a PROSODY segment in ms.")
 
     def __post_init__(self) -> None:
         if self.kind == USER:
@@ -67,6 +70,8 @@ class FrontEnd:
         bases = {base for base, _ in self.parts}
         if bases & HTK_GRID.keys() and bases & LIBROSA_GRID.keys():
             raise UsageError(f"{self.kind}: librosa centres its frames and HTK does not. Use two streams.")
+        if bases & SEGMENTAL.keys() and len(bases) > 1:
+            raise UsageError(f"{self.kind}: PROSODY has segments in place of frames. Use two streams.")
         for name, (least, most) in _LIMITS.items():
             if not least <= getattr(self, name) <= most:
                 raise UsageError(f"{name} must be from {least} to {most}, not {getattr(self, name)}.")
@@ -88,6 +93,11 @@ class FrontEnd:
     def parts(self) -> list[tuple[str, str]]:
         """(base, qualifiers) for each of the joined kinds."""
         return [_parse_kind(kind) for kind in self.kind.upper().split("+")]
+
+    @property
+    def period(self) -> float:
+        """Milliseconds from one observation to the next."""
+        return self.segment if self.kind.startswith("PROSODY") else self.shift
 
     def samples(self, milliseconds: float) -> int:
         """Rounded as HTK rounds, in its units of 100 ns."""
@@ -118,7 +128,7 @@ def parse_setting(name: str, text: str) -> Any:
 
 
 def _parse_kind(kind: str) -> tuple[str, str]:
-    bases = HTK_GRID | LIBROSA_GRID
+    bases = HTK_GRID | SEGMENTAL | LIBROSA_GRID
     for base, allowed in bases.items():
         if f"{kind}_".startswith(f"{base}_"):
             marks = set(kind[len(base) :].split("_")[1:])

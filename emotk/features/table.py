@@ -1,6 +1,6 @@
 """Features: an utterance table with one or more streams of frames, read only when asked for."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,6 +57,10 @@ class Stream:
     def shards(self) -> list[np.ndarray]:
         return runs(self.lengths * self.dims * 4, SHARD_BYTES)
 
+    def held(self) -> "Stream":
+        frames = self.read(np.arange(len(self)))
+        return replace(self, read=Stream.over(frames, offsets_of(self.lengths), self.front_end).read)
+
     def take(self, rows: np.ndarray) -> "Stream":
         record = self.normalised
         return replace(
@@ -109,3 +113,11 @@ class Features:
     def take(self, rows: np.ndarray) -> "Features":
         streams = {name: stream.take(rows) for name, stream in self.streams.items()}
         return Features(self.utterances.take(rows), streams)
+
+    def shards(self) -> list[np.ndarray]:
+        return max((stream.shards() for stream in self.streams.values()), key=len)
+
+    def held(self, front_ends: Collection[FrontEnd]) -> "Features":
+        """With these front ends' streams in memory."""
+        streams = {name: s.held() if s.front_end in front_ends else s for name, s in self.streams.items()}
+        return replace(self, streams=streams)

@@ -61,6 +61,18 @@ class Mixtures:
             self, weights=self.weights[indices], means=self.means[indices], variances=self.variances[indices]
         )
 
+    def widened(self, size: int) -> "Mixtures":
+        """With absent Gaussians added, to make room for so many in each mixture."""
+        extra = (0, 0), (0, max(0, size - self.weights.shape[1]))
+        means, variances = (np.pad(x, (*extra, (0, 0)), "edge") for x in (self.means, self.variances))
+        return replace(self, weights=np.pad(self.weights, extra), means=means, variances=variances)
+
+    def join(self, other: "Mixtures") -> "Mixtures":
+        a, b = self.widened(other.weights.shape[1]), other.widened(self.weights.shape[1])
+        pairs = (a.weights, b.weights), (a.means, b.means), (a.variances, b.variances)
+        weights, means, variances = map(np.concatenate, pairs)
+        return replace(self, weights=weights, means=means, variances=variances)
+
     def evaluate(self, frames: np.ndarray) -> Evaluation:
         if frames.shape[1] != self.dims:
             raise ValueError(f"frames have {frames.shape[1]} dims but the Gaussians have {self.dims}")

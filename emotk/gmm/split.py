@@ -1,7 +1,5 @@
 """Growing mixtures by splitting, as HTK's MU command does."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from emotk.gmm.mixtures import Mixtures
@@ -12,9 +10,8 @@ _NARROW = 4  # a Gaussian this many standard deviations narrower than the set's 
 
 def split(mixtures: Mixtures, sizes: int | np.ndarray) -> Mixtures:
     """Mixture p with at least sizes[p] Gaussians, from splitting its heaviest ones."""
-    extra = (0, 0), (0, max(0, int(np.max(sizes)) - mixtures.weights.shape[1]))
-    weights = np.pad(mixtures.weights, extra)
-    means, variances = (np.pad(x, (*extra, (0, 0)), "edge") for x in (mixtures.means, mixtures.variances))
+    mixtures = mixtures.widened(int(np.max(sizes)))  # a copy
+    weights, means, variances = mixtures.weights, mixtures.means, mixtures.variances
     widths = np.log(variances).sum(axis=2)
     typical = widths[weights > 0]
     handicaps = np.where(widths < typical.mean() - _NARROW * typical.std(), 5000.0, 0.0)
@@ -27,4 +24,4 @@ def split(mixtures: Mixtures, sizes: int | np.ndarray) -> Mixtures:
             variances[p, new] = variances[p, old]
             weights[p, [old, new]] = weights[p, old] / 2
             handicaps[p, [old, new]] = handicaps[p, old] + 1  # the others get their turn first
-    return replace(mixtures, weights=weights, means=means, variances=variances)
+    return mixtures

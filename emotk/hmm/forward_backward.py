@@ -2,7 +2,8 @@
 
 One scale per frame loses any path that falls 700 nats behind, even if it is the only legal one, and
 logarithms cost an exp per arc. So each forward probability is kept as mantissa x 2^exponent, with
-an exponent of its own. The backward sweep shares each state's posterior among the arcs that fed it;
+an exponent of its own, and also as a level relative to the frame's largest. Sums use the levels unless
+they come out too small. The backward sweep shares each state's posterior among the arcs that fed it;
 posteriors add up to one, so it needs no scaling.
 """
 
@@ -18,6 +19,8 @@ from emotk.hmm.graph import Arcs, Graph, by_emission
 
 _NEVER = -1e300  # the exponent of probability zero
 _NEGLIGIBLE = 1e-10  # smaller posteriors are dropped
+_SOUND = 1e-200  # a sum of levels above this has lost nothing that matters to underflow
+_MANTISSA, _EXPONENT, _LEVEL, _INFLOW = range(4)  # what alpha holds of each frame and state
 _LN2 = math.log(2)
 
 
@@ -31,7 +34,7 @@ def forward_backward(graph: Graph, log_emissions: np.ndarray, offsets: np.ndarra
     """Posteriors for U utterances that lie end to end in the (T, P) `log_emissions`."""
     emitted = by_emission(graph, log_emissions, offsets)
     size = len(graph.probabilities)
-    alpha = np.empty((np.diff(offsets).max() + 1, size, 2))
+    alpha = np.empty((np.diff(offsets).max() + 1, size, 4))
     totals, occupancy, counts = np.empty(len(offsets) - 1), np.zeros_like(emitted), np.zeros((size, size))
     _sweep(graph.arcs, emitted, offsets, alpha, np.empty((2, size)), totals, occupancy, counts)
     return Posteriors(totals, occupancy.T, counts)
@@ -41,39 +44,57 @@ def forward_backward(graph: Graph, log_emissions: np.ndarray, offsets: np.ndarra
 def _along(arcs: Arcs, alpha: np.ndarray, t: int, arc: int, exponent: float) -> float:
     """alpha_t(i) a_ij, in units of 2^exponent."""
     i = arcs.source[arc]
-    return alpha[t, i, 0] * arcs.probability[arc] * power_of_two(alpha[t, i, 1] - exponent)
+    return alpha[t, i, _MANTISSA] * arcs.probability[arc] * power_of_two(alpha[t, i, _EXPONENT] - exponent)
 
 
 @inline
-def _inflow(arcs: Arcs, alpha: np.ndarray, t: int, j: int) -> tuple[float, float]:
-    """The sum over i of alpha_t(i) a_ij, as (mass, exponent)."""
+def _exact_inflow(arcs: Arcs, alpha: np.ndarray, t: int, j: int) -> tuple[float, float]:
     first, stop = arcs.first[j], arcs.first[j + 1]
     mass, exponent = 0.0, _NEVER
     for arc in range(first, stop):
-        exponent = max(exponent, alpha[t, arcs.source[arc], 1])
+        exponent = max(exponent, alpha[t, arcs.source[arc], _EXPONENT])
     for arc in range(first, stop):
         mass += _along(arcs, alpha, t, arc, exponent)
     return mass, exponent
 
 
 @inline
+def _inflow(arcs: Arcs, alpha: np.ndarray, t: int, j: int, top: float) -> tuple[float, float]:
+    """The sum over i of alpha_t(i) a_ij, as (mass, exponent), given the exponent of the frame's levels."""
+    mass = 0.0
+    for arc in range(arcs.first[j], arcs.first[j + 1]):
+        mass += alpha[t, arcs.source[arc], _LEVEL] * arcs.probability[arc]
+    alpha[t, j, _INFLOW] = mass
+    return (mass, top) if mass > _SOUND else _exact_inflow(arcs, alpha, t, j)
+
+
+@inline
+def _set(alpha: np.ndarray, t: int, j: int, possible: bool, mantissa: float, exponent: float) -> None:
+    alpha[t, j, _MANTISSA] = alpha[t, j, _LEVEL] = mantissa if possible else 0.0
+    alpha[t, j, _EXPONENT] = exponent if possible else _NEVER
+
+
+@inline
 def _forward(arcs: Arcs, emitted: np.ndarray, begin: int, frames: int, alpha: np.ndarray) -> float:
     """Fills alpha[t] for t frames emitted, and returns the log-likelihood."""
-    outside = len(arcs.emission)
-    for j in range(outside):
-        alpha[0, j, 0], alpha[0, j, 1] = 0.0, _NEVER
-    alpha[0, outside, 0], alpha[0, outside, 1] = 1.0, 0.0
+    outside, top = len(arcs.emission), 0.0
+    for j in range(outside + 1):
+        _set(alpha, 0, j, j == outside, 1.0, 0.0)
     for t in range(frames):
+        largest = _NEVER
         for j in range(outside):
-            mass, exponent = _inflow(arcs, alpha, t, j)
+            mass, exponent = _inflow(arcs, alpha, t, j, top)
             bits = emitted[arcs.emission[j], begin + t] * (1 / _LN2)
             whole = np.rint(bits)
             mantissa, carry = split(mass * exp_near_zero((bits - whole) * _LN2))
-            possible = mass > 0 and bits > _NEVER
-            alpha[t + 1, j, 0] = mantissa if possible else 0.0
-            alpha[t + 1, j, 1] = exponent + whole + carry if possible else _NEVER
-        alpha[t + 1, outside, 0], alpha[t + 1, outside, 1] = 0.0, _NEVER
-    mass, exponent = _inflow(arcs, alpha, frames, outside)
+            _set(alpha, t + 1, j, mass > 0 and bits > _NEVER, mantissa, exponent + whole + carry)
+            largest = max(largest, alpha[t + 1, j, _EXPONENT])
+        _set(alpha, t + 1, outside, False, 0.0, 0.0)
+        top = largest
+        for j in range(outside):
+            lag = alpha[t + 1, j, _EXPONENT] - top
+            alpha[t + 1, j, _LEVEL] *= power_of_two(lag) if lag > -900 else 0.0  # no denormal products
+    mass, exponent = _inflow(arcs, alpha, frames, outside, top)
     return math.log(mass) + exponent * _LN2 if mass > 0 else -np.inf
 
 
@@ -99,12 +120,18 @@ def _backward(
                 continue
             if j < outside:
                 occupancy[arcs.emission[j], begin + t] += posterior
-            mass, exponent = _inflow(arcs, alpha, t, j)
+            sound = alpha[t, j, _INFLOW] > _SOUND
+            mass, exponent = (alpha[t, j, _INFLOW], 0.0) if sound else _exact_inflow(arcs, alpha, t, j)
             share = posterior / mass
             for arc in range(arcs.first[j], arcs.first[j + 1]):
-                xi = share * _along(arcs, alpha, t, arc, exponent)
-                gamma[earlier, arcs.source[arc]] += xi
-                counts[arcs.source[arc], j] += xi
+                i = arcs.source[arc]
+                flow = (
+                    alpha[t, i, _LEVEL] * arcs.probability[arc]
+                    if sound
+                    else _along(arcs, alpha, t, arc, exponent)
+                )
+                gamma[earlier, i] += share * flow
+                counts[i, j] += share * flow
 
 
 @kernel

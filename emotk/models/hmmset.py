@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -63,6 +63,23 @@ class HmmSet(Generic[E]):
             indices, local = np.unique(graph.emissions, return_inverse=True)
             found.append(Alone(replace(graph, emissions=local), self.emission.take(indices), indices))
         return found
+
+    @property
+    def ceiling(self) -> float:
+        return self.emission.ceiling
+
+    def take(self, labels: np.ndarray) -> "HmmSet[E]":
+        """Only these classes, in this order."""
+        graphs = [*(self.graphs[label] for label in labels), *filter(None, [self.background])]
+        indices = np.unique(np.concatenate([graph.emissions for graph in graphs]))
+        graphs = [replace(graph, emissions=np.searchsorted(indices, graph.emissions)) for graph in graphs]
+        background = graphs.pop() if self.background else None
+        return HmmSet(tuple(graphs), self.emission.take(indices), background, self.skip)
+
+    def join(self: "HmmSet[Any]", other: "HmmSet[Any]") -> "HmmSet[Any]":
+        """With the other's classes after its own. Both have Gaussians."""
+        added = (replace(graph, emissions=graph.emissions + len(self.emission)) for graph in other.graphs)
+        return replace(self, graphs=(*self.graphs, *added), emission=self.emission.join(other.emission))
 
     def state_names(self, labels: tuple[str, ...]) -> tuple[str, ...]:
         """A name for each emission, such as anger[1]."""

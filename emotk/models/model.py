@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from emotk.errors import DataError
+from emotk.errors import DataError, UsageError
 from emotk.features.frontend import FrontEnd
 from emotk.features.moments import Standardiser
 from emotk.features.table import Features, Stream
@@ -21,7 +21,7 @@ class Branch:
 
     front_end: FrontEnd
     standardiser: Standardiser
-    scorer: HmmSet[Any]
+    scorer: Any  # an HmmSet or Adapted: both have score, ceiling, take and join
     weight: float = 1.0
 
     @property
@@ -47,13 +47,46 @@ class Model:
         return self.branches[0]
 
     @property
+    def weights(self) -> np.ndarray:
+        return np.array([branch.weight for branch in self.branches])
+
+    @property
+    def hmms(self) -> HmmSet[Any]:
+        if not isinstance(self.branch.scorer, HmmSet):
+            raise DataError(f"{self.source} has no HMMs. Pass a model from emo-hinit or emo-herest.")
+        return self.branch.scorer
+
+    @property
     def gaussian_hmms(self) -> HmmSet[Mixtures]:
-        if not isinstance(self.branch.scorer.emission, Mixtures):
+        if not isinstance(self.hmms.emission, Mixtures):
             raise DataError(f"{self.source} has no Gaussians. Pass a model from emo-hinit or emo-herest.")
         return self.branch.scorer
 
     def with_scorer(self, scorer: HmmSet[Any], **changes: Any) -> "Model":
         return replace(self, branches=(replace(self.branch, scorer=scorer),), **changes)
+
+    def with_alpha(self, alpha: float) -> "Model":
+        """Shahin's equation 1: an SPHMM's acoustic branch weighs 1 - alpha, and its prosodic one alpha."""
+        if len(self.branches) != 2 or not 0 <= alpha <= 1:
+            raise UsageError(
+                f"Alpha is 0 to 1, and needs a model from emo-sphmm; not {alpha:g} for {self.source}."
+            )
+        acoustic, prosodic = self.branches
+        return replace(self, branches=(replace(acoustic, weight=1 - alpha), replace(prosodic, weight=alpha)))
+
+    def take(self, labels: np.ndarray) -> "Model":
+        """Only these classes, in this order."""
+        branches = tuple(replace(branch, scorer=branch.scorer.take(labels)) for branch in self.branches)
+        return replace(
+            self, labels=tuple(self.labels[n] for n in labels), counts=self.counts[labels], branches=branches
+        )
+
+    def join(self, other: "Model") -> "Model":
+        """With the classes of another model, which has the same front ends and standardisers."""
+        pairs = zip(self.branches, other.branches, strict=True)
+        branches = tuple(replace(ours, scorer=ours.scorer.join(theirs.scorer)) for ours, theirs in pairs)
+        counts = np.concatenate([self.counts, other.counts])
+        return replace(self, labels=self.labels + other.labels, counts=counts, branches=branches)
 
     def stream_for(self, branch: Branch, features: Features) -> Stream:
         return find_stream(features, branch.front_end, branch.standardiser, self.source)

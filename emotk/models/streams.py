@@ -6,20 +6,26 @@ from emotk.features.moments import Standardiser
 from emotk.features.table import Features, Stream
 
 
+def require_stream(features: Features, front_end: FrontEnd, reader: str, dims: int | None = None) -> Stream:
+    """The stream from this front end. `reader` names the model in messages."""
+    streams = list(features.streams.values())
+    for stream in streams:
+        if stream.front_end == front_end and dims in (None, stream.dims):
+            return stream
+    nearest = next((s for s in streams if s.front_end.kind == front_end.kind), streams[0])
+    held, needed = (
+        _describe(nearest.front_end, nearest.dims, front_end),
+        _describe(front_end, dims, nearest.front_end),
+    )
+    raise DataError(
+        f"{features.source} holds {held} but {reader} needs {needed}.\n"
+        "Pass the audio itself, or make those features with emo-featx."
+    )
+
+
 def find_stream(features: Features, front_end: FrontEnd, standardiser: Standardiser, reader: str) -> Stream:
-    """The stream from this front end, if it is normalised suitably. `reader` names the model in messages."""
-    streams, dims = list(features.streams.values()), len(standardiser.mean)
-    stream = next((s for s in streams if (s.front_end, s.dims) == (front_end, dims)), None)
-    if stream is None:
-        nearest = next((s for s in streams if s.front_end.kind == front_end.kind), streams[0])
-        held, needed = (
-            _describe(nearest.front_end, nearest.dims, front_end),
-            _describe(front_end, dims, nearest.front_end),
-        )
-        raise DataError(
-            f"{features.source} holds {held} but {reader} needs {needed}.\n"
-            "Make those features with emo-featx, or give emo-decode the audio itself."
-        )
+    """The same, if it is normalised suitably."""
+    stream = require_stream(features, front_end, reader, len(standardiser.mean))
     given, trained = stream.normalised and stream.normalised.by, standardiser.by
     if given and (not trained or (given == "utterance") != (trained == "utterance")):
         kind = f"features normalised by {trained}" if trained else "plain features"
@@ -30,6 +36,9 @@ def find_stream(features: Features, front_end: FrontEnd, standardiser: Standardi
     return stream
 
 
-def _describe(front_end: FrontEnd, dims: int, other: FrontEnd) -> str:
-    details = [f"{dims} dims", front_end.differences(other) if front_end.kind == other.kind else ""]
-    return f"{front_end.kind} ({', '.join(filter(None, details))})"
+def _describe(front_end: FrontEnd, dims: int | None, other: FrontEnd) -> str:
+    details = [
+        f"{dims} dims" if dims else "",
+        front_end.differences(other) if front_end.kind == other.kind or not dims else "",
+    ]
+    return f"{front_end.kind} ({', '.join(filter(None, details))})".removesuffix(" ()")

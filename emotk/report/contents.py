@@ -12,6 +12,7 @@ from emotk.errors import count, some
 from emotk.features.alignment import Alignment
 from emotk.features.frontend import USER, FrontEnd
 from emotk.features.table import Features
+from emotk.models.cascade import Cascade
 from emotk.models.hmmset import HmmSet
 from emotk.models.hybrid import Dbn, Hybrid
 from emotk.models.model import Model
@@ -38,6 +39,7 @@ def _front_end(front_end: FrontEnd, dims: int) -> str:
         return f"{dims} dims, computed elsewhere"
     usual = FrontEnd(rate=front_end.rate, window=front_end.window, shift=front_end.shift)
     timing = f"{front_end.window:g} ms every {front_end.shift:g} ms at {front_end.rate} Hz"
+    timing += f", in segments of {front_end.period:g} ms" * (front_end.period != front_end.shift)
     return ", ".join(filter(None, [front_end.kind, f"{dims} dims", timing, front_end.differences(usual)]))
 
 
@@ -55,7 +57,7 @@ def _facts(thing: Any) -> Facts:
 def _table(table: Utterances) -> Facts:
     yield "utterances", f"{len(table):,}"
     for name, cells in table.labels.items():
-        if name != "confidence" and not name.startswith("p_"):
+        if name != "match" and not name.startswith(("p_", "confidence")):
             yield f"  {name}", f"{count(len(set(cells)), 'value')}: {_tally(cells)}"
 
 
@@ -105,9 +107,28 @@ def _model(model: Model) -> Facts:
             "  trained on",
             f"features normalised by {by}" if by else "plain features, with their own statistics",
         )
-        yield from _hmms(branch.scorer)
+        if len(model.branches) > 1:
+            yield "  weight", f"{branch.weight:g}"
+        if isinstance(branch.scorer, HmmSet):
+            yield from _hmms(branch.scorer)
+        else:
+            yield "  scorer", f"adapted means of {count(branch.scorer.universal.weights.size, 'Gaussian')}"
     yield "calibration", f"probabilities are softmax({model.scale:.3g} x activation)"
     yield from _training(model.facts)
+
+
+@_facts.register
+def _cascade(cascade: Cascade) -> Facts:
+    yield (
+        "system",
+        f"{cascade.system}; " + ", ".join(f"{name} {value}" for name, value in cascade.settings.items()),
+    )
+    for column, names in cascade.names.items():
+        yield f"{column}s", f"{len(names):,}: {some(names)}"
+    yield "strangers", f"thresholds come from {count(len(cascade.impostors), 'trial')}"
+    for number, step in enumerate(cascade.steps, 1):
+        yield f"stage {number}", f"{count(len(step.model.labels), 'model')} by {', '.join(step.model.by)}"
+        yield from ((f"  {name}", value) for name, value in list(_model(step.model))[1:])
 
 
 @_facts.register

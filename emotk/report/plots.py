@@ -8,18 +8,21 @@ from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from emotk.scores.detection import Detection
 from emotk.scores.results import Bin, Results
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 INK, ACCENT = "#2b6cb0", "#c05621"
+_COLOURS = [INK, ACCENT, "#2f855a", "#6b46c1", "#4a5568", "#b83280", "#b7791f", "#319795"]
 _STYLE = {
     "text.parse_math": False,  # a label with dollar signs is still a label
     "svg.fonttype": "none",  # the browser draws the text, in any script
     "svg.hashsalt": "emotk",
-    "axes.prop_cycle": f"cycler(color={[INK, ACCENT, '#2f855a', '#6b46c1', '#4a5568']})",
+    "axes.prop_cycle": f"cycler(color={_COLOURS})",
     "font.size": 9.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -86,11 +89,12 @@ def bars(values: Mapping[str, float], quantity: str, overall: float) -> str:
 
 
 def lines(series: Mapping[str, Mapping[float, float]], x: str, y: str) -> str:
-    with drawing(svg := io.StringIO(), 4.6, 3.2) as axes:
+    crowded = len(series) > 4
+    with drawing(svg := io.StringIO(), 4.6 + 1.6 * crowded, 3.2) as axes:
         for (name, points), marker in zip(series.items(), cycle("os^Dv")):
             axes.plot(list(points), list(points.values()), marker=marker, label=name)
         axes.set(xlabel=x, ylabel=y, xticks=sorted({place for points in series.values() for place in points}))
-        axes.legend(frameon=False)
+        axes.legend(frameon=False, loc=(1.02, 0.2) if crowded else "best")
     return svg.getvalue()
 
 
@@ -108,4 +112,30 @@ def confidence(curves: Mapping[str, list[Bin]]) -> str:
         axes.margins(x=0.08)
         if any(curves):
             axes.legend(frameon=False)
+    return svg.getvalue()
+
+
+def trade_off(detection: Detection) -> str:
+    """A DET curve: both error rates as normal deviates."""
+    from scipy.special import ndtri
+
+    def deviates(rates: ArrayLike) -> np.ndarray:
+        return ndtri(np.clip(rates, 0.002, 0.998))
+
+    marks = np.array([0.5, 1, 2, 5, 10, 20, 40, 60, 80, 95])
+    with drawing(svg := io.StringIO(), 4.4, 4.2) as axes:
+        axes.plot(*deviates(detection.curve).T)
+        axes.plot(*deviates([detection.eer] * 2), "o", label=f"equal error rate, {100 * detection.eer:.1f}%")
+        axes.plot(
+            *deviates([detection.false_accept, detection.false_reject]),
+            "s",
+            clip_on=False,
+            label="as decided",
+        )
+        for axis in axes.xaxis, axes.yaxis:
+            axis.set_ticks(deviates(marks / 100), [f"{mark:g}" for mark in marks])
+        limits = tuple(deviates([0, 1]))
+        axes.set(xlim=limits, ylim=limits, xlabel="false accepts %", ylabel="false rejects %", aspect=1)
+        axes.grid(color="#e2e8f0")
+        axes.legend(frameon=False)
     return svg.getvalue()

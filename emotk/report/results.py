@@ -6,7 +6,10 @@ from emotk.errors import count
 from emotk.report import document, plots
 from emotk.report.document import Cards, Figure, Heading, Part, Table, percent
 from emotk.scores.comparison import Comparison
+from emotk.scores.detection import Detection
 from emotk.scores.results import Results, Share
+
+_SQUARE = 20  # classes, beyond which a table of all their confusions is too wide to read
 
 
 def as_text(results: Results, *, confidence: bool = False) -> str:
@@ -21,13 +24,15 @@ def _parts(results: Results, confidence: bool) -> list[Part]:
     parts: list[Part] = [_headline(results), _notes(results)]
     if results.against:
         parts += [Heading("Against the other system"), describe_comparison(results.against)]
+    if results.detection:
+        parts += [Heading("Enrolled or unknown"), *_detection(results.detection)]
     parts += [
         Heading("Classes"),
         [
             Figure("Confusions, in % of each reference class", partial(plots.confusion, results)),
             Figure("Recall of each class", partial(plots.bars, results.recall, "recall", results.uar)),
         ],
-        _confusion(results),
+        _confusion(results) if len(results.labels) <= _SQUARE else _classes(results),
     ]
     if confidence and results.confidence:
         shares = {f"{own.low:.4f} to {own.high:.4f}": own.share for own in results.confidence}
@@ -47,6 +52,7 @@ def describe_comparison(comparison: Comparison) -> str:
     return (
         f"The UAR differs from {percent(comparison.uar)}% by {100 * comparison.difference:+.1f} points.\n"
         f"Paired bootstrap: 95% interval {low} to {high}, two-sided p = {comparison.bootstrap_p:.2g}.\n"
+        f"McNemar's test of the accuracies: two-sided p = {comparison.mcnemar_p:.2g}.\n"
         f"Binomial test, which takes UAR for accuracy: one-sided p = {comparison.binomial_p:.2g}."
     )
 
@@ -85,6 +91,33 @@ def _confusion(results: Results) -> Table:
             cells = map(str, [*row, *[undecided] * none, sum(row) + undecided])
             rows.append([label, *cells, percent(results.recall[label])])
     return Table(rows)
+
+
+def _classes(results: Results) -> Table:
+    rows = [["reference", "count", "recall %", "most often taken for"]]
+    for label, row, undecided in zip(results.labels, results.confusion, results.undecided, strict=True):
+        if label in results.recall:
+            cells = zip([*row, undecided], [*results.labels, "(none)"], strict=True)
+            times, other = max((times, other) for times, other in cells if other != label)
+            rows.append(
+                [
+                    label,
+                    str(sum(row) + undecided),
+                    percent(results.recall[label]),
+                    f"{other} ({times})" * (times > 0),
+                ]
+            )
+    return Table(rows)
+
+
+def _detection(detection: Detection) -> list[Part]:
+    return [
+        f"Equal error rate {percent(detection.eer)}%, on {count(detection.enrolled, 'utterance')} of enrolled "
+        f"speakers and {detection.strangers:,} of strangers.\n"
+        f"As decided: {percent(detection.false_accept)}% false accepts, "
+        f"{percent(detection.false_reject)}% false rejects.",
+        Figure("Detection error trade-off", partial(plots.trade_off, detection)),
+    ]
 
 
 def _breakdown(column: str, shares: dict[str, Share]) -> Table:

@@ -18,18 +18,21 @@ def labelled_rows(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
     return rows, truth[rows]
 
 
-def fit_scale(activations: np.ndarray, truth: np.ndarray) -> float:
+def fit_scale(activations: np.ndarray, truth: np.ndarray, variants: int = 1) -> float:
     """The scale whose softmax has the least cross-entropy, with every class weighing the same.
 
+    Each class has `variants` adjacent columns, whose probabilities add up.
     Targets are smoothed by one example's worth, so that a set without errors gives a finite scale.
     """
-    count, labels = activations.shape
+    count, labels = len(activations), activations.shape[1] // variants
     margins = np.maximum(activations - activations.max(axis=1, keepdims=True), -1e3)
     targets = (count * np.eye(labels)[truth] + 1 / labels) / (count + 1)
     weights = 1 / np.bincount(truth)[truth]
     low, high = 1e-3, 1e3
-    for _ in range(30):  # the loss is convex in the scale: bisect its slope
+    for _ in range(20):  # the loss has one minimum: bisect its slope
         scale = np.sqrt(low * high)
-        slope = weights @ ((softmax(scale * margins) - targets) * margins).sum(axis=1)
+        shares = softmax(scale * margins.reshape(-1, variants)).reshape(count, labels, variants)
+        wanted = (targets[..., None] * shares).reshape(count, -1)
+        slope = weights @ ((softmax(scale * margins) - wanted) * margins).sum(axis=1)
         low, high = (low, scale) if slope > 0 else (scale, high)
     return float(scale)

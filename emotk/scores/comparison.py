@@ -15,6 +15,7 @@ class Comparison:
     interval: tuple[float, float]  # 95%, by a bootstrap that draws the same speakers for both
     bootstrap_p: float  # two-sided
     binomial_p: float  # one-sided, that this one is no better
+    mcnemar_p: float  # two-sided, that the two are equally accurate
 
 
 def binomial_p(uar: float, other: float, count: int) -> float:
@@ -22,6 +23,22 @@ def binomial_p(uar: float, other: float, count: int) -> float:
     from scipy.special import bdtrc
 
     return float(bdtrc(round(uar * count) - 1, count, other))
+
+
+def mcnemar_p(right: np.ndarray, other: np.ndarray) -> float:
+    """The exact test on the utterances that only one of two systems has right."""
+    from scipy.special import bdtr
+
+    wins, losses = np.sum(right & ~other), np.sum(other & ~right)
+    return min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
+
+
+def shahin_t(accuracies: np.ndarray, others: np.ndarray, speakers: int) -> float:
+    """Shahin's statistic, from each emotion's accuracy. It takes the number of speakers for theirs, which flatters."""
+    spread = (
+        np.sqrt((np.var(accuracies, ddof=1) + np.var(others, ddof=1)) / speakers) if len(others) > 1 else 0
+    )
+    return float((np.mean(accuracies) - np.mean(others)) / spread) if spread else np.nan
 
 
 def compare(ours: Outcomes, theirs: Outcomes, seed: int) -> Comparison:
@@ -39,6 +56,5 @@ def compare(ours: Outcomes, theirs: Outcomes, seed: int) -> Comparison:
     differences = np.subtract(*uars(metrics.resample(tallies, seed)))
     contrary = min(np.sum(differences <= 0), np.sum(differences >= 0))
     p = min(1.0, 2 * (int(contrary) + 1) / (len(differences) + 1))
-    return Comparison(
-        other, uar - other, metrics.interval(differences), p, binomial_p(uar, other, len(cells))
-    )
+    tests = binomial_p(uar, other, len(cells)), mcnemar_p(ours.right, theirs.right)
+    return Comparison(other, uar - other, metrics.interval(differences), p, *tests)

@@ -33,3 +33,13 @@ class Outcomes:
         if all(speakers) and len(set(speakers)) > 1 and (speakers != self.table["reference"]).any():
             return "speaker", speakers
         return "utterance", np.arange(len(speakers))
+
+
+def of_label(table: Utterances, label: str) -> Utterances:
+    """Predictions of another of the table's labels, from its columns `label` and `predicted_<label>`."""
+    predicted = table[f"predicted_{label}"]
+    status = np.where(predicted != "", OK, np.where(table.get("status") == OK, "", table.get("status")))
+    confidence, nothing = table.get(f"confidence_{label}"), table.get("")
+    return table.assign(
+        predicted=predicted, reference=table[label], status=status, confidence=confidence, match=nothing
+    )

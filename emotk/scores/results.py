@@ -9,8 +9,9 @@ import numpy as np
 
 from emotk.scores import metrics
 from emotk.scores.comparison import Comparison
+from emotk.scores.detection import Detection, measure
 from emotk.scores.outcomes import Outcomes
-from emotk.scores.table import OK, Scores
+from emotk.scores.table import OK, UNKNOWN, Scores
 from emotk.utterances import Utterances
 
 _BINS = 8
@@ -54,6 +55,7 @@ class Results:
     unlabelled: int  # rows that have no reference, and are not counted
     breakdowns: dict[str, dict[str, Share]]
     confidence: list[Bin]  # empty if the predictions have none
+    detection: Detection | None  # if the predictions have a match, and some are of strangers
     against: Comparison | None = None
 
     def as_dict(self) -> dict[str, Any]:
@@ -84,6 +86,7 @@ def summarise(outcomes: Outcomes, by: Sequence[str], unlabelled: int, seed: int)
         unlabelled=unlabelled,
         breakdowns={column: breakdown(outcomes, outcomes.table[column]) for column in by},
         confidence=_by_confidence(outcomes),
+        detection=_detection(outcomes),
     )
 
 
@@ -107,6 +110,15 @@ def _by_confidence(outcomes: Outcomes) -> list[Bin]:
     edges = np.linspace(confidence[known].min(), confidence[known].max(), _BINS + 1).tolist()
     bins = np.where(known, np.searchsorted(edges[1:-1], confidence, "right"), -1)
     return [Bin(edges[n], edges[n + 1], share) for n, share in breakdown(outcomes, bins).items() if n >= 0]
+
+
+def _detection(outcomes: Outcomes) -> Detection | None:
+    matches = outcomes.table.numbers("match")
+    heard = np.isfinite(matches)
+    stranger = outcomes.table["reference"][heard] == UNKNOWN
+    if stranger.all() or not stranger.any():
+        return None
+    return measure(matches[heard], stranger, outcomes.status[heard] == OK)
 
 
 def _share(correct: np.ndarray, totals: np.ndarray) -> Share:

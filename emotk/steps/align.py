@@ -15,7 +15,7 @@ _BLOCK_FRAMES = 8192
 
 def align(model: Model, features: Features, *, jobs: int | None = None) -> Alignment:
     """The best path of each utterance through the HMM of its own class."""
-    hmms = model.branch.scorer
+    hmms = model.hmms
     material = Material(model, features, block_frames=_BLOCK_FRAMES)
 
     def search(blocks: list[Block]) -> list[tuple[np.ndarray, np.ndarray, Paths]]:

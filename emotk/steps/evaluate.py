@@ -8,7 +8,7 @@ from dataclasses import replace
 from emotk import defaults
 from emotk.errors import DataError, count, some
 from emotk.scores.comparison import compare
-from emotk.scores.outcomes import Outcomes
+from emotk.scores.outcomes import Outcomes, of_label
 from emotk.scores.results import Results, summarise
 from emotk.scores.table import Scores
 from emotk.utterances import Utterances, column_names
@@ -23,13 +23,15 @@ def evaluate(
     *,
     against: Predictions | Sequence[Predictions] | None = None,
     by: str | Sequence[str] = (),
+    label: str | None = None,
     seed: int = defaults.SEED,
 ) -> Results:
     """Metrics over the pooled rows of score tables, or of any tables with `predicted` and `reference`.
 
     Each column in `by` adds a breakdown. `against` is another system's predictions for the same ids.
+    A `label` such as "gender" measures the column predicted_gender against gender instead.
     """
-    table = _pool(predictions)
+    table = _pool(predictions, label)
     known = table.get("reference") != ""
     if not known.any():
         raise DataError(
@@ -42,7 +44,7 @@ def evaluate(
     results = summarise(outcomes, column_names(by), int((~known).sum()), seed)
     if against is None:
         return results
-    other = _pool(against)
+    other = _pool(against, label)
     other = other.take(other.rows_matching(table))
     if (clash := (other.get("reference") != table["reference"]) & (other.get("reference") != "")).any():
         raise DataError(
@@ -52,7 +54,7 @@ def evaluate(
     return replace(results, against=compare(outcomes, theirs, seed))
 
 
-def _pool(predictions: Predictions | Sequence[Predictions]) -> Utterances:
+def _pool(predictions: Predictions | Sequence[Predictions], label: str | None) -> Utterances:
     parts = predictions if isinstance(predictions, Sequence) else [predictions]
     tables = [part.predictions() if isinstance(part, Scores) else part for part in parts]
     owners = Counter(name for table in tables for name in set(table.get("id")) - {""})
@@ -60,4 +62,4 @@ def _pool(predictions: Predictions | Sequence[Predictions]) -> Utterances:
         log.warning(
             "Counting %s once for each table that has them: %s", count(len(shared), "id"), some(shared, 5)
         )
-    return Utterances.concatenate(tables)
+    return Utterances.concatenate([of_label(table, label.lower()) if label else table for table in tables])

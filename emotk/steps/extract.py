@@ -57,7 +57,7 @@ def checked(extraction: Extraction, skip_bad: bool, jobs: int | None) -> Iterato
     for batch in extraction.map(lambda features: features, "extracting", jobs):
         skipped.append(batch.skipped)
         utterances += len(batch)
-        seconds += batch.stream().lengths.sum() * batch.stream().front_end.shift / 1000
+        seconds += batch.stream().lengths.sum() * batch.stream().front_end.period / 1000
         yield batch
     account_for(Utterances.concatenate(skipped), len(table_of(extraction.audio)), skip_bad)
     kinds, hertz = ", ".join(extraction.front_ends), batch.stream().front_end.rate

@@ -9,6 +9,7 @@ import numpy as np
 
 from emotk import defaults
 from emotk.errors import DataError, UsageError, some
+from emotk.features.moments import Standardiser
 from emotk.features.table import Features
 from emotk.gmm import statistics as gmm
 from emotk.gmm.mixtures import Mixtures
@@ -33,12 +34,15 @@ def initialise(
     background: str = defaults.BACKGROUNDS[0],
     variance_floor: float = defaults.VARIANCE_FLOOR,
     stream: str | None = None,
+    paths: Sequence[np.ndarray] | None = None,
+    standardiser: Standardiser | None = None,
     seed: int = defaults.SEED,
     jobs: int | None = None,
 ) -> Model:
     """An HMM of single Gaussians for each class.
 
-    Left-to-right states start from equal stretches of each utterance, and ergodic ones from k-means.
+    Left-to-right states start from equal stretches of each utterance, and ergodic ones from k-means,
+    unless `paths` gives each utterance's states. A `standardiser` takes the place of the features' own.
     `variance_floor` is a share of each dimension's variance.
     """
     if topology not in defaults.TOPOLOGIES or background not in defaults.BACKGROUNDS:
@@ -55,14 +59,14 @@ def initialise(
     else:
         graphs = [left_to_right(own, source.lengths.mean() / states) for own in emissions]
     hmms = _flat(graphs, background, source.dims, variance_floor)
-    branch = Branch(source.front_end, fit_standardiser(source, jobs), hmms)
+    branch = Branch(source.front_end, standardiser or fit_standardiser(source, jobs), hmms)
     model = Model(columns, labels, np.zeros(len(labels), np.int64), (branch,))
 
     material = Material(model, features, block_frames=hmms.alone[0].emission.block_frames)
-    if topology == "ergodic":
+    if topology == "ergodic" and paths is None:
         hmms = _clustered(hmms, material, seed, jobs)
     total = gmm.empty(hmms.emission)
-    for shard in material.map(partial(_accumulate, hmms, topology == "ergodic"), "initialising", jobs):
+    for shard in material.map(partial(_accumulate, hmms, topology == "ergodic", paths), "initialising", jobs):
         for label, statistics in shard:
             total[hmms.alone[label].indices] += statistics
     material.account()
@@ -106,16 +110,20 @@ def _clustered(hmms: HmmSet[Mixtures], material: Material, seed: int, jobs: int 
     return replace(hmms, emission=replace(hmms.emission, means=means))
 
 
-def _accumulate(hmms: HmmSet[Mixtures], nearest: bool, blocks: list[Block]) -> list[tuple[int, np.ndarray]]:
+def _accumulate(
+    hmms: HmmSet[Mixtures], nearest: bool, paths: Sequence[np.ndarray] | None, blocks: list[Block]
+) -> list[tuple[int, np.ndarray]]:
     """Statistics with each frame given wholly to one state. A class's own emissions precede the background's."""
     found = []
-    for label, _, frames, offsets in blocks:
+    for label, rows, frames, offsets in blocks:
         states, mixtures = len(hmms.graphs[label].emissions), hmms.alone[label].emission
         lengths = np.repeat(np.diff(offsets), np.diff(offsets))
         time = np.arange(len(frames)) - np.repeat(offsets[:-1], np.diff(offsets))
         edge = np.minimum(_EDGE, lengths // 4) if hmms.background else 0
         evaluation = mixtures.evaluate(frames)
-        if nearest:
+        if paths is not None:
+            state = np.concatenate([paths[row] for row in rows])
+        elif nearest:
             state = evaluation.log_likelihoods[:states, : len(frames)].argmax(axis=0)
         else:
             state = (time - edge) * states // (lengths - 2 * edge)

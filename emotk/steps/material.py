@@ -31,14 +31,30 @@ class Batch(NamedTuple):
 
 def read_batch(stream: Stream, standardiser: Standardiser, rows: np.ndarray) -> Batch:
     frames, offsets = stream.read(rows), offsets_of(stream.lengths[rows])
+    silent = _silent(frames, offsets)
+    if not stream.normalised:
+        standardise(frames, offsets, standardiser)
+    return Batch(frames, offsets, silent)
+
+
+def _silent(frames: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     silent = np.diff(offsets) > 1
     first, stop = offsets[:-1][silent], offsets[1:][silent]
     silent[silent] = (frames[first] == frames[(first + stop) // 2]).all(axis=1)
     for u in np.flatnonzero(silent):
         silent[u] = (frames[offsets[u] : offsets[u + 1]] == frames[offsets[u]]).all()
-    if not stream.normalised:
-        standardise(frames, offsets, standardiser)
-    return Batch(frames, offsets, silent)
+    return silent
+
+
+def audible(features: Features, jobs: int | None) -> Features:
+    """Without the digital silence, which is named."""
+    stream = features.stream()
+    shards = map_shards(
+        lambda rows: _silent(stream.read(rows), offsets_of(stream.lengths[rows])), stream.shards(), jobs
+    )
+    silent = np.concatenate(list(shards))
+    _account(features.utterances, np.where(silent, NO_SPEECH, OK).astype(object))
+    return features.take(np.flatnonzero(~silent))
 
 
 class Block(NamedTuple):
@@ -57,7 +73,7 @@ class Material:
         self.model, self.utterances, self.block_frames = model, features.utterances, block_frames
         self.stream = model.stream_for(model.branch, features)
         self.classes = classes_of(model, features.utterances)
-        shortest = np.array([graph.shortest_path for graph in model.branch.scorer.chains])
+        shortest = np.array([graph.shortest_path for graph in model.hmms.chains])
         self.status = np.where(self.stream.lengths < shortest[self.classes], TOO_SHORT, OK).astype(object)
         self._shards = self.stream.shards()
         self._kept: dict[int, list[Block]] = {}
@@ -95,17 +111,21 @@ class Material:
 
     def account(self) -> Utterances:
         """After a pass: names and returns the utterances left out, which must not be most of them."""
-        bad = self.status != OK
-        skipped = self.utterances.take(bad).skipped(self.status[bad], map(CAUSES.get, self.status[bad]))
-        summary = f"{len(skipped)} of {count(len(bad), 'utterance')} in {self.utterances.source}:"
-        summary += "".join(
-            f"\n  {name}: {cause}" for name, cause in zip(skipped.ids, skipped[CAUSE], strict=True)
-        )
-        if 2 * len(skipped) > len(bad):
-            raise DataError(f"Cannot use {summary}")
-        if len(skipped):
-            log.warning("Left out %s", summary)
-        return skipped
+        return _account(self.utterances, self.status)
+
+
+def _account(utterances: Utterances, status: np.ndarray) -> Utterances:
+    bad = status != OK
+    skipped = utterances.take(bad).skipped(status[bad], map(CAUSES.get, status[bad]))
+    summary = f"{len(skipped)} of {count(len(bad), 'utterance')} in {utterances.source}:"
+    summary += "".join(
+        f"\n  {name}: {cause}" for name, cause in zip(skipped.ids, skipped[CAUSE], strict=True)
+    )
+    if 2 * len(skipped) > len(bad):
+        raise DataError(f"Cannot use {summary}")
+    if len(skipped):
+        log.warning("Left out %s", summary)
+    return skipped
 
 
 def classes_of(model: Model, utterances: Utterances) -> np.ndarray:

@@ -20,6 +20,7 @@ def select(
     where: str | Sequence[str] = (),
     *,
     fold: tuple[int, int] | None = None,
+    block: tuple[int, int] | None = None,
     sample_groups: int | None = None,
     group: str = defaults.GROUP,
     invert: bool = False,
@@ -27,22 +28,25 @@ def select(
 ) -> Table:
     """The rows that meet every condition, such as "speaker=03,08" or "text!=a01", and of those some groups.
 
-    `fold=(i, k)` takes every k-th group in sorted order from number i, counted from 0. `invert` takes the
-    other groups, or the other rows if there are only conditions.
+    `fold=(i, k)` takes every k-th group in sorted order from number i, counted from 0, and `block=(i, k)`
+    the i-th of k runs of them. `invert` takes the other groups, or the other rows if there are only conditions.
     """
     conditions = [where] if isinstance(where, str) else where
-    if fold and sample_groups:
-        raise UsageError("Choose --fold or --sample-groups, not both.")
-    if not (conditions or fold or sample_groups):
-        raise UsageError("Say what to select: --where, --fold or --sample-groups.")
+    grouped = sum(map(bool, (fold, block, sample_groups)))
+    if grouped > 1 or not (conditions or grouped):
+        raise UsageError(
+            "Say what to select: --where, and at most one of --fold, --block and --sample-groups."
+        )
     table = Utterances.concatenate([data.utterances, data.skipped]) if isinstance(data, Features) else data
     keep = np.ones(len(table), bool)
     for condition in conditions:
         keep &= _meets(table, condition)
-    if keep.any() and (fold or sample_groups):
-        keep[keep] = _in_groups(table.take(keep), group, fold, sample_groups or 0, seed) ^ invert
+    if keep.any() and grouped:
+        keep[keep] = (
+            _in_groups(table.take(keep), group, fold or block, bool(block), sample_groups or 0, seed) ^ invert
+        )
     else:
-        keep ^= invert and not (fold or sample_groups)
+        keep ^= invert and not grouped
     rows = np.flatnonzero(keep[: len(data)])
     if not len(rows):
         raise DataError(f"No utterance of {table.source} is selected.")
@@ -74,7 +78,7 @@ def _meets(table: Utterances, condition: str) -> np.ndarray:
 
 
 def _in_groups(
-    table: Utterances, group: str, fold: tuple[int, int] | None, sample: int, seed: int
+    table: Utterances, group: str, fold: tuple[int, int] | None, adjacent: bool, sample: int, seed: int
 ) -> np.ndarray:
     names, index = table.groups(column_names(group))
     if fold and not (fold[1] >= 2 and 0 <= fold[0] <= fold[1]):
@@ -83,5 +87,5 @@ def _in_groups(
     if needed > len(names):
         raise DataError(f"{table.source} has {len(names)} values of {group}, fewer than the {needed} needed.")
     if fold:
-        return index % fold[1] == fold[0] % fold[1]
+        return (index * fold[1] // len(names) if adjacent else index % fold[1]) == fold[0] % fold[1]
     return np.isin(index, np.random.default_rng(seed).permutation(len(names))[:sample])

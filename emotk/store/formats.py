@@ -18,6 +18,7 @@ HDF5_KINDS = {
     "alignment": "an alignment",
     "scores": "scores",
     "dbn": "a DBN",
+    "cascade": "a speaker cascade",
 }
 _TITLES = HDF5_KINDS | {"manifest": "a manifest", "predictions": "predictions"}
 
@@ -47,7 +48,7 @@ def read(source: Source, *kinds: str) -> Any:
 
 
 def load(path: PathLike) -> Any:
-    """The features, model, DBN, alignment, scores, manifest or predictions in a file."""
+    """The features, model, DBN, cascade, alignment, scores, manifest or predictions in a file."""
     with opened(path) as source:
         return read(source)
 

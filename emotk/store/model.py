@@ -9,6 +9,7 @@ import numpy as np
 from emotk.dbn.network import Layer, Network
 from emotk.gmm.mixtures import Mixtures
 from emotk.hmm.graph import Graph
+from emotk.models.adapted import Adapted
 from emotk.models.hmmset import HmmSet
 from emotk.models.hybrid import Hybrid
 from emotk.models.model import Branch, Model
@@ -26,7 +27,11 @@ def write(file: h5py.Group, model: Model) -> None:
         group.attrs["weight"] = branch.weight
         container.write_front_end(group, branch.front_end)
         container.write_standardiser(group, branch.standardiser)
-        _write_hmms(group.create_group("hmms"), branch.scorer)
+        if isinstance(branch.scorer, Adapted):
+            _write_mixtures(group.create_group("adapted"), branch.scorer.universal)
+            group["adapted/shifts"] = branch.scorer.shifts
+        else:
+            _write_hmms(group.create_group("hmms"), branch.scorer)
 
 
 def read(file: h5py.Group, source: str) -> Model:
@@ -47,8 +52,18 @@ def read(file: h5py.Group, source: str) -> Model:
 
 def _read_branch(group: h5py.Group, labels: int) -> Branch:
     standardiser = container.read_standardiser(group)
-    hmms = _read_hmms(group["hmms"], labels, len(standardiser.mean))
-    return Branch(container.read_front_end(group), standardiser, hmms, float(group.attrs["weight"]))
+    name, read_scorer = ("adapted", _read_adapted) if "adapted" in group else ("hmms", _read_hmms)
+    scorer = read_scorer(group[name], labels, len(standardiser.mean))
+    return Branch(container.read_front_end(group), standardiser, scorer, float(group.attrs["weight"]))
+
+
+def _read_adapted(group: h5py.Group, labels: int, dims: int) -> Adapted:
+    universal = _read_mixtures(group, dims)
+    if len(universal) != 1:
+        raise ValueError("it has more than one universal mixture")
+    return Adapted(
+        universal, numbers(group, "shifts", labels, universal.weights.size, dims, dtype=np.float32)
+    )
 
 
 def _write_hmms(group: h5py.Group, hmms: HmmSet[Any]) -> None:
@@ -64,8 +79,13 @@ def _write_hmms(group: h5py.Group, hmms: HmmSet[Any]) -> None:
         )
         group["network/log_priors"] = hmms.emission.log_priors
     else:
-        names = "weights", "means", "variances", "floor", "centre"
-        group.create_group("mixtures").update({name: getattr(hmms.emission, name) for name in names})
+        _write_mixtures(group.create_group("mixtures"), hmms.emission)
+
+
+def _write_mixtures(group: h5py.Group, mixtures: Mixtures) -> None:
+    group.update(
+        {name: getattr(mixtures, name) for name in ("weights", "means", "variances", "floor", "centre")}
+    )
 
 
 def _read_hmms(group: h5py.Group, labels: int, dims: int) -> HmmSet[Any]:

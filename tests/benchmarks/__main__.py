@@ -10,7 +10,7 @@ import click
 import emotk
 from tests.benchmarks.timing import CORES, matrix_peak, run
 
-SUITES = ["gmm_hmm", "dbn"]
+SUITES = ["gmm_hmm", "dbn", "cascade"]
 
 
 @click.command()

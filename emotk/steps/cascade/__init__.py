@@ -1,0 +1,1 @@
+"""Speaker identification in emotional speech."""

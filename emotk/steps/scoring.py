@@ -1,0 +1,81 @@
+"""Scoring any input shard by shard, with a row for every utterance. Decoding and identification share it."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from emotk.compute.progress import progress
+from emotk.compute.shards import map_shards
+from emotk.errors import DataError, count
+from emotk.features.frontend import USER, FrontEnd
+from emotk.features.table import Features
+from emotk.scores.table import OK, UNKNOWN, UNREADABLE, Scores
+from emotk.steps.extract import name_streams
+from emotk.steps.recordings import Audio, Data, Extraction, account_for, resolve, table_of
+from emotk.store.audio import Unreadable
+from emotk.utterances import STATUS, Utterances
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Scoring:
+    source: str  # what messages call the recogniser
+    front_ends: Sequence[FrontEnd]
+    score: Callable[[Features], Scores]  # of one shard
+    unscored: Callable[[Utterances, np.ndarray], Scores]  # rows without a decision, given their statuses
+    jobs: int | None
+
+    def of_inputs(self, data: Data | Sequence[Data], channel: int | str | None, skip_bad: bool) -> Scores:
+        """It names the utterances that got no decision."""
+        tables = [
+            self.of_features(item) if isinstance(item, Features) else self._of_audio(item, channel, skip_bad)
+            for item in resolve(data)
+        ]
+        scores = Scores.concatenate(tables)
+        for status in sorted(set(scores.status) - {OK, UNKNOWN}):
+            names = dict.fromkeys(scores.utterances.ids[scores.status == status])
+            log.warning(
+                "No decision on %s (%s): %s", count(len(names), "utterance"), status, ", ".join(names)
+            )
+        return scores
+
+    def of_features(self, features: Features) -> Scores:
+        shards = features.shards()
+        tables = map_shards(lambda rows: self.score(features.take(rows)), shards, self.jobs)
+        return self._with_skipped(list(progress(tables, len(shards), "decoding")), features.skipped)
+
+    def _of_audio(self, audio: Audio, channel: int | str | None, skip_bad: bool) -> Scores:
+        def work(features: Features) -> tuple[list[Scores], Utterances]:
+            return [self.score(features)] if len(features) else [], features.skipped
+
+        extraction = extraction_for(self.source, self.front_ends, audio, channel)
+        shards, table = list(extraction.map(work, "decoding", self.jobs)), table_of(audio)
+        skipped = Utterances.concatenate([skipped for _, skipped in shards])
+        account_for(skipped.take(skipped[STATUS] == UNREADABLE), len(table), skip_bad)
+        scores = self._with_skipped([own for tables, _ in shards for own in tables], skipped)
+        place = {name: row for row, name in enumerate(table.ids)}
+        places = [
+            place[name if name in place else name.rpartition("_ch")[0]] for name in scores.utterances.ids
+        ]
+        return scores.take(np.argsort(places, kind="stable"))
+
+    def _with_skipped(self, tables: list[Scores], skipped: Utterances) -> Scores:
+        return Scores.concatenate([*tables, self.unscored(skipped, skipped.get(STATUS))])
+
+
+def extraction_for(
+    source: str, front_ends: Sequence[FrontEnd], audio: Audio, channel: int | str | None
+) -> Extraction:
+    """Of the features that a trained recogniser reads."""
+    if any(front_end.kind == USER for front_end in front_ends):
+        raise DataError(f"{source} was trained on features from elsewhere, so it cannot read audio.")
+    needed = max(front_end.rate for front_end in front_ends)
+
+    def check_rate(name: str, rate: int) -> None:
+        if rate < needed:
+            raise Unreadable(f"it is at {rate} Hz and the model at {needed} Hz; train with --rate {rate}")
+
+    return Extraction(audio, name_streams(front_ends), str(channel or ""), check_rate)
