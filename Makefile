@@ -2,9 +2,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
+CUDA ?= 13
 export CREMAD
 
-.PHONY: install demo test lint bench clean
+.PHONY: install demo test test-gpu lint bench bench-gpu clean
 
 install: $(VENV)/installed
 
@@ -17,11 +18,18 @@ $(VENV)/bench-installed: $(VENV)/installed
 	"$(BIN)/python" -m pip install --quiet --editable '.[bench]'
 	touch $@
 
+$(VENV)/cuda-installed: $(VENV)/installed
+	"$(BIN)/python" -m pip install --quiet --editable '.[cuda$(CUDA)]'
+	touch $@
+
 demo: install
 	PATH="$(BIN):$$PATH" recipes/demo/run.sh
 
 test: install
 	"$(BIN)/python" -m pytest
+
+test-gpu: $(VENV)/cuda-installed
+	"$(BIN)/python" -m pytest --gpu tests/test_cuda.py
 
 lint: install
 	"$(BIN)/ruff" check .
@@ -32,6 +40,9 @@ lint: install
 # make bench CREMAD=dir. The two variables would hold OpenBLAS to an older processor's kernels.
 bench: $(VENV)/bench-installed
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE "$(BIN)/python" -m tests.benchmarks $${CREMAD:+--cremad "$$CREMAD"} $(SUITES)
+
+bench-gpu: $(VENV)/cuda-installed $(VENV)/bench-installed
+	"$(BIN)/python" -m tests.benchmarks.gpu
 
 clean:
 	rm -rf $(VENV) build *.egg-info .*_cache .hypothesis

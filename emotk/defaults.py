@@ -15,7 +15,7 @@ CORPORA = ("aibo", "cremad", "emodb", "epd", "ravdess", "pattern")
 MAX_STATES = 1000
 MAX_MIXTURES = 8192
 
-DEVICES = ("auto", "cpu")
+DEVICES = ("auto", "cpu", "cuda")
 CONTEXT = 37
 LAYERS = (256, 256)
 BATCH = 128

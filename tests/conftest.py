@@ -16,6 +16,12 @@ settings.register_profile("quick", max_examples=40, derandomize=True, deadline=N
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--gpu", action="store_true", help="Run the CUDA tests on a real GPU, not on the emulator."
+    )
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = ROOT.parent / "shared"

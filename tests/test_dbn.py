@@ -116,7 +116,13 @@ def test_samples_follow_their_probabilities_and_are_independent():
     for key in [*range(20), 1 << 40, 0]:
         out, sample = device.matrix(200, 128), device.matrix(200, 128)
         device.multiply(
-            device.matrix(200, 3), device.matrix(3, 128), out, SAMPLED, device.put(biases), sample, key
+            device.matrix(200, 3),
+            device.matrix(3, 128),
+            out,
+            SAMPLED,
+            device.put(biases),
+            sample,
+            np.array([[0, 0, 0, key]]),
         )
         draws.append(device.get(sample))
     assert_array_equal(draws.pop(), draws[0])

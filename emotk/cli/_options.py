@@ -60,7 +60,12 @@ def sizes(text: str) -> tuple[int, ...]:
 
 
 stream = click.option("--stream", metavar="NAME", show_default="the first", help="The stream to model.")
-device = click.option("--device", type=click.Choice(defaults.DEVICES), default="auto", help="Where to train.")
+device = click.option(
+    "--device",
+    type=click.Choice(defaults.DEVICES),
+    default="auto",
+    help="Where networks run; auto is the CPU.",
+)
 LAYERS = ",".join(map(str, defaults.LAYERS))
 max_epochs = click.option("--max-epochs", type=POSITIVE, default=defaults.MAX_EPOCHS, help="Of fine-tuning.")
 epoch_frames = click.option(

@@ -39,6 +39,7 @@ def _priors(text: str) -> str | dict[str, float]:
 )
 @options.channel
 @options.skip_bad
+@options.device
 @options.jobs
 @options.score_format
 @options.output("the predictions")

@@ -1,5 +1,6 @@
 """The processor as a `Device`."""
 
+from collections.abc import Callable, Iterable
 from functools import cache
 
 import numba
@@ -16,6 +17,9 @@ _NO_BIAS = np.zeros(1, np.float32)
 
 class Cpu:
     """Its scratch memory makes it one thread's own."""
+
+    name = "the CPU"
+    sweep_columns = 128
 
     def __init__(self, jobs: int | None = None) -> None:
         self.jobs = min(jobs or usable_cores(), numba.config.NUMBA_NUM_THREADS)
@@ -44,6 +48,12 @@ class Cpu:
     def get(self, values: np.ndarray) -> np.ndarray:
         return values.copy()
 
+    def run(
+        self, step: Callable[[np.ndarray], None], places: np.ndarray, minibatches: Iterable[slice]
+    ) -> None:
+        for span in minibatches:
+            step(places[span])
+
     def splice(self, frames: np.ndarray, places: np.ndarray, context: int, out: np.ndarray) -> None:
         if len(out) != context * frames.shape[1]:
             raise ValueError(f"{context} frames of {frames.shape[1]} dims do not make {len(out)} inputs")
@@ -57,7 +67,7 @@ class Cpu:
         finish: int,
         bias: np.ndarray | None = None,
         other: np.ndarray | None = None,
-        key: int = 0,
+        places: np.ndarray | None = None,
     ) -> None:
         if (len(a), *b.shape) != (len(out), a.shape[1], out.shape[1]):
             raise ValueError(f"{a.shape} times {b.shape} is not {out.shape}")
@@ -67,7 +77,7 @@ class Cpu:
             b,
             _NO_BIAS if bias is None else bias,
             finish,
-            key,
+            0 if places is None else int(places[0, -1]),
             out if other is None else other,
             out,
             scratch,
@@ -95,14 +105,14 @@ class Cpu:
             bias, velocity, h, scales[None], float(pace.rate), float(pace.momentum), self._scratch(1, LANES)
         )
 
-    def squared_error(self, a: np.ndarray, b: np.ndarray, examples: int, total: np.ndarray) -> None:
-        minibatch.squared_error(a, b, examples, self._scratch(1, LANES), total)
+    def squared_error(self, a: np.ndarray, b: np.ndarray, examples: int, totals: np.ndarray) -> None:
+        minibatch.squared_error(a, b, examples, self._scratch(1, LANES), totals)
 
     def log_softmax(self, x: np.ndarray) -> None:
         minibatch.log_softmax(x)
 
-    def softmax_error(self, x: np.ndarray, targets: np.ndarray, total: np.ndarray) -> None:
-        minibatch.softmax_error(x, targets, total)
+    def softmax_error(self, x: np.ndarray, places: np.ndarray, totals: np.ndarray) -> None:
+        minibatch.softmax_error(x, places[:, -1], totals)
 
     def _threads(self, multiplications: int) -> int:
         return max(1, min(self.jobs, multiplications // _WORTH_A_THREAD))

@@ -14,7 +14,7 @@ def splice(
     dims = frames.shape[1]
     for first in range(0, out.shape[1], LANES):
         for lane in range(LANES):
-            centre, least, most = places[min(first + lane, len(places) - 1)]
+            centre, least, most, _ = places[min(first + lane, len(places) - 1)]
             coming = places[min(first + lane + 2, len(places) - 1), 0] - context // 2
             for ahead in range(0, context * dims, LANES):
                 prefetch(frames, coming, ahead)

@@ -18,7 +18,7 @@ class Backpropagation:
         velocities: Sequence[Layer],
         batch: int,
     ) -> None:
-        self.device, self.columns = device, device.columns(batch)
+        self.device, self.batch, self.columns = device, batch, device.columns(batch)
         self.layers = [layer.put(device) for layer in layers]
         self.velocities = [velocity.put(device) for velocity in velocities]
         self.stack = Stack(device, windows, self.layers, self.columns)
@@ -29,17 +29,14 @@ class Backpropagation:
         self, centres: np.ndarray, targets: np.ndarray, minibatches: Iterable[slice], pace: Pace
     ) -> float:
         """Given each centre's target, returns the mean cross-entropy."""
-        places, loss = self.device.put(self.stack.windows.places(centres)), self.device.put(np.zeros(1))
-        targets, scales = self.device.put(targets.astype(np.int64)), dict[int, Array]()
-        for span in minibatches:
-            if (size := span.stop - span.start) not in scales:
-                scales[size] = mean_scales(self.device, size, self.columns, (1,))
-            self.step(places[span], targets[span], scales[size], pace, loss)
-        return float(self.device.get(loss)[0]) / len(centres)
+        device, places = self.device, self.stack.windows.places(centres, targets)
+        scales, losses = mean_scales(device, len(centres), self.batch, (1,)), device.put(np.zeros(self.batch))
+        device.run(lambda own: self.step(own, scales[len(own)], pace, losses), places, minibatches)
+        return float(device.get(losses).sum()) / len(centres)
 
-    def step(self, places: Array, targets: Array, scales: Array, pace: Pace, loss: Array) -> None:
+    def step(self, places: Array, scales: Array, pace: Pace, losses: Array) -> None:
         device = self.device
-        device.softmax_error(self.stack.forward(places, softmax=True), targets, loss)
+        device.softmax_error(self.stack.forward(places, softmax=True), places, losses)
         for n in reversed(range(len(self.layers))):
             layer, velocity, below, error = (
                 self.layers[n],

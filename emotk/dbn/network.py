@@ -9,8 +9,6 @@ import numpy as np
 from emotk.compute.device import LINEAR, LOGISTIC, Array, Device
 from emotk.dbn.windows import Windows, spans
 
-_COLUMNS = 128  # windows in each step of a sweep
-
 
 class Layer(NamedTuple):
     """On the host or on a device. The velocities of a layer's parameters make a layer too."""
@@ -70,9 +68,10 @@ class Stack:
 
 def sweep(device: Device, windows: Windows, layers: Sequence[Layer], *, softmax: bool = False) -> np.ndarray:
     """(T, outputs) on the host, for every window in order."""
-    stack = Stack(device, windows, layers, device.columns(_COLUMNS))
+    columns = min(device.sweep_columns, max(1, windows.size))
+    stack = Stack(device, windows, layers, device.columns(columns))
     places = device.put(windows.places(np.arange(windows.size)))
     result = np.empty((windows.size, len(layers[-1].bias)), np.float32)
-    for span in spans(windows.size, _COLUMNS):
+    for span in spans(windows.size, columns):
         result[span] = device.get(stack.forward(places[span], softmax=softmax)).T[: span.stop - span.start]
     return result

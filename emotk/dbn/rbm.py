@@ -47,7 +47,7 @@ class ContrastiveDivergence:
         gaussian: bool,
         batch: int,
     ) -> None:
-        self.device, self.gaussian, self.columns = device, gaussian, device.columns(batch)
+        self.device, self.gaussian, self.batch, self.columns = device, gaussian, batch, device.columns(batch)
         self.rbm, self.velocity = rbm.put(device), velocity.put(device)
         hidden, visible = rbm.weights.shape
         self.visible, self.hidden = (device.matrix(size, 2 * self.columns) for size in (visible, hidden))
@@ -64,18 +64,20 @@ class ContrastiveDivergence:
         self, centres: np.ndarray, minibatches: Iterable[slice], pace: Pace, rng: np.random.Generator
     ) -> float:
         """Returns the mean squared error of reconstruction, per visible unit."""
-        places, error = self.device.put(self.stack.windows.places(centres)), self.device.put(np.zeros(1))
-        scales: dict[int, Array] = {}
-        for span in minibatches:
-            if (size := span.stop - span.start) not in scales:
-                scales[size] = mean_scales(self.device, size, self.columns, (1, -1))
-            self.step(places[span], scales[size], pace, int(rng.integers(1 << 63)), error)
-        return float(self.device.get(error)[0]) / (len(centres) * len(self.visible))
+        device, count = self.device, len(centres)
+        keys = np.repeat(rng.integers(1 << 63, size=-(-count // self.batch)), self.batch)[:count]
+        scales, errors = (
+            mean_scales(device, count, self.batch, (1, -1)),
+            device.put(np.zeros(len(self.visible))),
+        )
+        places = self.stack.windows.places(centres, keys)
+        device.run(lambda own: self.step(own, scales[len(own)], pace, errors), places, minibatches)
+        return float(device.get(errors).mean()) / count
 
-    def step(self, places: Array, scales: Array, pace: Pace, key: int, error: Array) -> None:
+    def step(self, places: Array, scales: Array, pace: Pace, errors: Array) -> None:
         device, (weights, hidden_bias, visible_bias), half = self.device, self.rbm, self.columns
         v0, v1 = self.stack.forward(places), self.visible[:, half:]
-        device.multiply(weights, v0, self.hidden[:, :half], SAMPLED, hidden_bias, self.sample, key)
+        device.multiply(weights, v0, self.hidden[:, :half], SAMPLED, hidden_bias, self.sample, places)
         device.multiply(
             weights.T, self.sample, v1, LINEAR if self.gaussian else LOGISTIC, visible_bias
         )  # mean field
@@ -83,4 +85,4 @@ class ContrastiveDivergence:
         device.ascend(weights, self.velocity.weights, self.hidden, self.visible, scales, pace)
         device.ascend_bias(hidden_bias, self.velocity.hidden_bias, self.hidden, scales, pace)
         device.ascend_bias(visible_bias, self.velocity.visible_bias, self.visible, scales, pace)
-        device.squared_error(v0, v1, len(places), error)
+        device.squared_error(v0, v1, len(places), errors)

@@ -21,16 +21,21 @@ class Windows(NamedTuple):
     def width(self) -> int:
         return self.context * self.frames.shape[1]
 
-    def places(self, centres: np.ndarray) -> np.ndarray:
-        """(N, 3) each centre, and the first and last frame of its utterance."""
+    def places(self, centres: np.ndarray, tags: np.ndarray | int = 0) -> np.ndarray:
+        """(N, 4) each centre, the first and last frame of its utterance, and its tag."""
         utterance = np.searchsorted(self.offsets, centres, "right")
-        return np.column_stack([centres, self.offsets[utterance - 1], self.offsets[utterance] - 1])
+        columns = centres, self.offsets[utterance - 1], self.offsets[utterance] - 1, tags
+        return np.stack(np.broadcast_arrays(*columns), axis=1, dtype=np.int64, casting="unsafe")
 
 
 def spans(count: int, size: int) -> Iterator[slice]:
     return (slice(begin, min(begin + size, count)) for begin in range(0, count, size))
 
 
-def mean_scales(device: Device, examples: int, columns: int, signs: tuple[int, ...]) -> Array:
-    """Scales that average over the examples, in one block of columns for each sign."""
-    return device.put(np.outer(signs, (np.arange(columns) < examples) / examples).astype(np.float32).ravel())
+def mean_scales(device: Device, count: int, batch: int, signs: tuple[int, ...]) -> dict[int, Array]:
+    """For each size of minibatch, scales that average over its examples, in a block of columns for each sign."""
+    columns = np.arange(device.columns(batch))
+    return {
+        size: device.put(np.outer(signs, (columns < size) / size).astype(np.float32).ravel())
+        for size in (batch, count % batch or batch)
+    }

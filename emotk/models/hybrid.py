@@ -37,6 +37,7 @@ class Hybrid:
     network: Network
     log_priors: np.ndarray  # of all the network's outputs
     outputs: np.ndarray  # those that are this emission's columns
+    device: str = "auto"  # where it runs, which files do not record
     _placed: list[Layer] = field(default_factory=list, repr=False)  # the device's copy, which subsets share
 
     @classmethod
@@ -55,8 +56,11 @@ class Hybrid:
     def take(self, indices: np.ndarray) -> "Hybrid":
         return replace(self, outputs=self.outputs[indices])
 
+    def on(self, device: str) -> "Hybrid":
+        return self if device == self.device else replace(self, device=device, _placed=[])
+
     def log_likelihoods(self, frames: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        device = open_device("cpu", 1)  # each shard has its thread
+        device = open_device(self.device, 1)  # each shard has its thread
         if not self._placed:
             self._placed[:] = [layer.put(device) for layer in self.network.layers]
         windows = Windows(device.put(frames), offsets, self.network.context)

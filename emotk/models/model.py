@@ -12,6 +12,7 @@ from emotk.features.moments import Standardiser
 from emotk.features.table import Features, Stream
 from emotk.gmm.mixtures import Mixtures
 from emotk.models.hmmset import HmmSet
+from emotk.models.hybrid import Hybrid
 from emotk.models.streams import find_stream
 
 
@@ -65,6 +66,20 @@ class Model:
     def with_scorer(self, scorer: HmmSet[Any], **changes: Any) -> "Model":
         return replace(self, branches=(replace(self.branch, scorer=scorer),), **changes)
 
+    @property
+    def has_network(self) -> bool:
+        return any(_is_hybrid(branch) for branch in self.branches)
+
+    def on(self, device: str) -> "Model":
+        """With its networks on this device."""
+        branches = (
+            replace(b, scorer=replace(b.scorer, emission=b.scorer.emission.on(device)))
+            if _is_hybrid(b)
+            else b
+            for b in self.branches
+        )
+        return replace(self, branches=tuple(branches))
+
     def with_alpha(self, alpha: float) -> "Model":
         """Shahin's equation 1: an SPHMM's acoustic branch weighs 1 - alpha, and its prosodic one alpha."""
         if len(self.branches) != 2 or not 0 <= alpha <= 1:
@@ -90,3 +105,7 @@ class Model:
 
     def stream_for(self, branch: Branch, features: Features) -> Stream:
         return find_stream(features, branch.front_end, branch.standardiser, self.source)
+
+
+def _is_hybrid(branch: Branch) -> bool:
+    return isinstance(getattr(branch.scorer, "emission", None), Hybrid)

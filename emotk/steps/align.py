@@ -7,15 +7,15 @@ from emotk.features.alignment import Alignment
 from emotk.features.table import Features
 from emotk.hmm.viterbi import Paths
 from emotk.models.model import Model
-from emotk.steps.material import Block, Material
+from emotk.steps.material import Block, Material, placed
 from emotk.utterances import Utterances
 
 _BLOCK_FRAMES = 8192
 
 
-def align(model: Model, features: Features, *, jobs: int | None = None) -> Alignment:
+def align(model: Model, features: Features, *, device: str = "auto", jobs: int | None = None) -> Alignment:
     """The best path of each utterance through the HMM of its own class."""
-    hmms = model.hmms
+    hmms = placed(model, device).hmms
     material = Material(model, features, block_frames=_BLOCK_FRAMES)
 
     def search(blocks: list[Block]) -> list[tuple[np.ndarray, np.ndarray, Paths]]:

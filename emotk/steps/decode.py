@@ -12,7 +12,7 @@ from emotk.models.model import Model
 from emotk.scores.calibration import fit_scale, labelled_rows, softmax
 from emotk.scores.results import uar_of
 from emotk.scores.table import NO_SPEECH, OK, TOO_SHORT, Scores
-from emotk.steps.material import read_batch
+from emotk.steps.material import placed, read_batch
 from emotk.steps.recordings import Data
 from emotk.steps.scoring import Scoring
 from emotk.utterances import Utterances
@@ -27,6 +27,7 @@ def decode(
     alpha: float | None = None,
     channel: int | str | None = None,
     skip_bad: bool = False,
+    device: str = "auto",
     jobs: int | None = None,
 ) -> Scores:
     """A row of scores for every utterance of some features, manifests, audio files, folders or Signals.
@@ -35,10 +36,8 @@ def decode(
     `priors` is "equal", "train" for the classes' shares in training, or a weight for each label.
     `alpha` is the weight of an SPHMM's prosody.
     """
-    log_priors, scoring = (
-        _log_priors(model, priors),
-        _scoring(model if alpha is None else model.with_alpha(alpha), jobs),
-    )
+    model = placed(model if alpha is None else model.with_alpha(alpha), device)
+    log_priors, scoring = _log_priors(model, priors), _scoring(model, jobs)
     if valid is None:
         return _rescaled(scoring.of_inputs(data, channel, skip_bad), model.scale, log_priors)
     held_out, scores = (scoring.of_inputs(inputs, channel, skip_bad) for inputs in (valid, data))

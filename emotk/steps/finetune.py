@@ -68,7 +68,9 @@ def finetune(
     source = (
         find_stream(features, dbn.front_end, dbn.standardiser, dbn.source) if dbn else features.stream(stream)
     )
-    rows, targets = _targets(model, features, source, alignment or align(model, features, jobs=jobs))
+    rows, targets = _targets(
+        model, features, source, alignment or align(model, features, device=device, jobs=jobs)
+    )
     branch = Branch(
         source.front_end, dbn.standardiser if dbn else fit_standardiser(source, jobs), model.branch.scorer
     )
@@ -79,12 +81,13 @@ def finetune(
     )
 
     def hybrid(own: Sequence[Layer]) -> Model:
-        emission = Hybrid.of(Network(network.context, tuple(own)), states)
+        emission = Hybrid.of(Network(network.context, tuple(own)), states).on(device)
         return replace(model, branches=(replace(branch, scorer=replace(branch.scorer, emission=emission)),))
 
+    log.info("training on %s", machine.name)
     frames, offsets = load_frames(source.take(rows), branch.standardiser)
     windows, best = Windows(machine.put(frames), offsets, network.context), list(network.layers)
-    untrained = score(hybrid(best), valid, jobs)  # it stands for the validation data and the HMMs
+    untrained = score(hybrid(best), valid, jobs)  # it stands for the validation data, the HMMs and the device
     inputs = [frames, offsets, targets, untrained.activations, untrained.reference.astype(str)]
     saved = Checkpoint(
         checkpoint, (rate, final_rate, average, descent), [*inputs, *(layer.weights for layer in best)]
@@ -101,13 +104,14 @@ def finetune(
             Backpropagation(machine, windows, best, velocities, descent.batch),
         )
         centres, minibatches = descent.draw(windows.size, descent.generator(len(uars) + 1), title)
-        tried = [layer.zeros() for layer in best]
-        minibatches = _averaging(minibatches, len(centres), average, trainer, tried)
+        mean = [layer.zeros().put(machine) for layer in best]
+        minibatches = _averaging(minibatches, len(centres), average, trainer, mean)
         loss = trainer.epoch(centres, targets[centres], minibatches, descent.pace(state["rate"]))
         if not loss < 10 * np.log(len(states) + 1):
             raise DataError(
                 f"Training diverged in {title}. Try --rate {state['rate'] / 10:g}, or less --momentum."
             )
+        tried = [layer.get(machine) for layer in mean]
         uars.append(uar_of(score(hybrid(tried), valid, jobs)))
         kept = uars[-1] == max(uars)
         log.info(
@@ -124,7 +128,7 @@ def finetune(
             state["rate"], velocities = state["rate"] / 2, [layer.zeros() for layer in best]
         saved.save(state, [*best, *velocities])
     facts = {"valid_uar": max(state["uars"]), "valid_uars": state["uars"]}
-    return replace(hybrid(best), scale=calibrate(score(hybrid(best), valid, jobs)), facts=facts)
+    return replace(hybrid(best).on("auto"), scale=calibrate(score(hybrid(best), valid, jobs)), facts=facts)
 
 
 def _averaging(
@@ -136,7 +140,7 @@ def _averaging(
         yield span
         if share := np.count_nonzero((span.start < marks) & (marks <= span.stop)) / moments:
             for total, layer in zip(mean, trainer.layers, strict=True):
-                for part, now in zip(total, layer.get(trainer.device), strict=True):
+                for part, now in zip(total, layer, strict=True):
                     part += np.float32(share) * now
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from emotk.compute.device import open_device
 from emotk.compute.progress import progress
 from emotk.compute.shards import Result, map_shards, offsets_of, runs
 from emotk.errors import DataError, count, some
@@ -126,6 +127,15 @@ def _account(utterances: Utterances, status: np.ndarray) -> Utterances:
     if len(skipped):
         log.warning("Left out %s", summary)
     return skipped
+
+
+def placed(model: Model, device: str) -> Model:
+    """The model on a device, which is checked and logged if the model has any use for it."""
+    if model.has_network:
+        log.info("scoring on %s", open_device(device, 1).name)
+    elif device not in ("auto", "cpu"):
+        log.info("%s is for networks, so %s runs on the CPU", open_device(device, 1).name, model.source)
+    return model.on(device)
 
 
 def classes_of(model: Model, utterances: Utterances) -> np.ndarray:

@@ -51,6 +51,7 @@ def pretrain(
     if not all(value > 0 for stage in schedule for value in stage):
         raise UsageError("Epochs and learning rates must be positive.")
     machine, standardiser = open_device(device, jobs), fit_standardiser(source, jobs)
+    log.info("training on %s", machine.name)
     frames, offsets = load_frames(source, standardiser)
     windows = Windows(machine.put(frames), offsets, context)
     saved = Checkpoint(

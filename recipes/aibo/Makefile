@@ -126,7 +126,7 @@ $1/$3/gmm$2.h5: $1/hmm$2.h5 $(OUT)/test.csv
 	emo-featx $(OUT)/test.csv | emo-norm - --by $3 | emo-decode $$< - -o $$@
 
 $(CONTEXTS:%=$1/$3/states$2-context%.h5): $1/$3/states$2-context%.h5: $1/hybrid$2-%.h5 $(OUT)/test-$3.h5
-	emo-decode $$^ --valid $(OUT)/valid.h5 $$(threads) -o $$@
+	emo-decode $$^ --valid $(OUT)/valid.h5 --device "$$$$DEVICE" $$(threads) -o $$@
 
 $1/$3/states$2.h5: $(CONTEXTS:%=$1/$3/states$2-context%.h5) $(call settings,CONTEXTS)
 	emo-combine $$(filter %.h5,$$^) --method paper -o $$@

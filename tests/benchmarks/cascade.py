@@ -19,7 +19,8 @@ PAPER = {
 def ergodic(manifest, repeats):
     run(f"emo-featx all.csv --kind {defaults.PAPER_KIND} -o paper.h5")
     run(
-        "emo-hinit paper.h5 --states 9 --topology ergodic --background none | emo-herest - paper.h5 --mixtures 4 --passes 1 -o ergodic.h5"
+        "emo-hinit paper.h5 --states 9 --topology ergodic --background none"
+        "| emo-herest - paper.h5 --mixtures 4 --passes 1 -o ergodic.h5"
     )
     ours = median(
         lambda: run(f"exec emo-herest ergodic.h5 paper.h5 --passes {PASSES} -o out"), repeats

@@ -19,6 +19,7 @@ BATCH, STEPS, FRAMES = 128, 40, 50_000
 PACE = Pace(1e-4, 0.9, 2e-4)
 NETWORK = [1443, *[1024] * 5, 16]
 AIBO_FRAMES = 3_300_000  # both schools, 9.2 hours
+DTYPES = torch.float32, torch.bfloat16
 RNG = np.random.default_rng(0)
 CENTRES = RNG.integers(FRAMES, size=BATCH * STEPS)
 TARGETS = CENTRES % NETWORK[-1]
@@ -34,74 +35,81 @@ def data(gaussian):
     return windows, frames[around].reshape(STEPS, BATCH, -1)
 
 
-def torch_cd(batches, gaussian, dtype):
+def torch_cd(visible, gaussian, **place):
     """As lean as eager PyTorch allows: no autograd, and the gradient goes straight into the momentum."""
-    batches = torch.from_numpy(batches).to(dtype)
-    weights = (0.01 * torch.randn(batches.shape[2], 1024)).to(dtype)
-    parameters = [weights, *(torch.zeros(size, dtype=dtype) for size in weights.shape)]
+    weights = 0.01 * torch.randn(visible, 1024, **place)
+    parameters = [weights, *(torch.zeros(size, **place) for size in weights.shape)]
     (_, visible_bias, hidden_bias), velocities = parameters, [torch.zeros_like(p) for p in parameters]
 
-    def epoch():
-        for v0 in batches:
-            h0 = torch.addmm(hidden_bias, v0, weights).sigmoid_()
-            v1 = torch.addmm(visible_bias, (torch.rand_like(h0) < h0).to(dtype), weights.T)
-            v1 = v1 if gaussian else v1.sigmoid_()
-            h1 = torch.addmm(hidden_bias, v1, weights).sigmoid_()
-            velocities[0].addmm_(
-                torch.cat([v0, -v1]).T, torch.cat([h0, h1]), beta=PACE.momentum, alpha=PACE.rate / BATCH
-            )
-            velocities[0].add_(weights, alpha=-PACE.rate * PACE.cost)
-            for velocity, change in zip(velocities[1:], (v0 - v1, h0 - h1), strict=True):
-                velocity.mul_(PACE.momentum).add_(change.mean(0), alpha=PACE.rate)
-            for parameter, velocity in zip(parameters, velocities, strict=True):
-                parameter.add_(velocity)
+    def step(v0, _):
+        h0 = torch.addmm(hidden_bias, v0, weights).sigmoid_()
+        v1 = torch.addmm(visible_bias, (torch.rand_like(h0) < h0).to(h0.dtype), weights.T)
+        v1 = v1 if gaussian else v1.sigmoid_()
+        h1 = torch.addmm(hidden_bias, v1, weights).sigmoid_()
+        velocities[0].addmm_(
+            torch.cat([v0, -v1]).T, torch.cat([h0, h1]), beta=PACE.momentum, alpha=PACE.rate / BATCH
+        )
+        velocities[0].add_(weights, alpha=-PACE.rate * PACE.cost)
+        for velocity, change in zip(velocities[1:], (v0 - v1, h0 - h1), strict=True):
+            velocity.mul_(PACE.momentum).add_(change.mean(0), alpha=PACE.rate)
+        for parameter, velocity in zip(parameters, velocities, strict=True):
+            parameter.add_(velocity)
 
-    return epoch
+    return step
 
 
-def torch_tuning(batches, dtype):
-    batches, targets = torch.from_numpy(batches).to(dtype), torch.from_numpy(TARGETS).view(STEPS, BATCH)
+def torch_tuning(**place):
     layers = [part for shape in pairwise(NETWORK) for part in (torch.nn.Linear(*shape), torch.nn.Sigmoid())]
-    network = torch.nn.Sequential(*layers[:-1]).to(dtype)
+    network = torch.nn.Sequential(*layers[:-1]).to(**place)
     optimiser = torch.optim.SGD(network.parameters(), PACE.rate, PACE.momentum, weight_decay=PACE.cost)
 
-    def epoch():
-        for inputs, own in zip(batches, targets, strict=True):
-            optimiser.zero_grad()
-            torch.nn.functional.cross_entropy(network(inputs), own).backward()
-            optimiser.step()
+    def step(inputs, targets):
+        optimiser.zero_grad()
+        torch.nn.functional.cross_entropy(network(inputs), targets).backward()
+        optimiser.step()
 
-    return epoch
+    return step
+
+
+def torch_epoch(step, batches, device="cpu", dtype=torch.float32):
+    inputs = torch.from_numpy(batches).to(device, dtype)
+    targets = torch.from_numpy(TARGETS).view(STEPS, BATCH).to(device)
+    return lambda: [step(*own) for own in zip(inputs, targets, strict=True)]
+
+
+def emotk_cd(device, windows, gaussian, centres=CENTRES):
+    rbm = Rbm(*random_layer(1024, windows.width, 0.01, RNG), np.zeros(windows.width))
+    windows = windows._replace(frames=device.put(windows.frames))
+    trainer = ContrastiveDivergence(device, windows, [], rbm, rbm.zeros(), gaussian, BATCH)
+    return lambda: trainer.epoch(centres, spans(len(centres), BATCH), PACE, RNG)
+
+
+def emotk_tuning(device, windows, centres=CENTRES):
+    layers = [random_layer(outputs, inputs, 0.02, RNG) for inputs, outputs in pairwise(NETWORK)]
+    windows = windows._replace(frames=device.put(windows.frames))
+    trainer = Backpropagation(device, windows, layers, [layer.zeros() for layer in layers], BATCH)
+    return lambda: trainer.epoch(centres, centres % NETWORK[-1], spans(len(centres), BATCH), PACE)
 
 
 def cd_epochs(gaussian):
     windows, batches = data(gaussian)
-    rbm = Rbm(*random_layer(1024, windows.width, 0.01, RNG), np.zeros(windows.width))
-    trainer = ContrastiveDivergence(open_device("cpu", CORES), windows, [], rbm, rbm.zeros(), gaussian, BATCH)
     # scikit-learn has only Bernoulli units, so it gets binary data of the same shape.
-    peer, binary = (
-        BernoulliRBM(1024, learning_rate=PACE.rate, batch_size=BATCH),
-        (batches > 0.5).astype(np.float32),
-    )
-    return 10 * BATCH * rbm.weights.size, {
-        "emotk": lambda: trainer.epoch(CENTRES, spans(len(CENTRES), BATCH), PACE, RNG),
-        "float32": torch_cd(batches, gaussian, torch.float32),
-        "bfloat16": torch_cd(batches, gaussian, torch.bfloat16),
-        "scikit-learn": lambda: [peer.partial_fit(batch) for batch in binary],
-    }
+    peer = BernoulliRBM(1024, learning_rate=PACE.rate, batch_size=BATCH)
+    binary = (batches > 0.5).astype(np.float32)
+    return 10 * BATCH * 1024 * windows.width, [
+        emotk_cd(open_device("cpu", CORES), windows, gaussian),
+        *(torch_epoch(torch_cd(windows.width, gaussian, dtype=own), batches, dtype=own) for own in DTYPES),
+        lambda: [peer.partial_fit(batch) for batch in binary],
+    ]
 
 
 def tuning_epochs():
     windows, batches = data(True)
-    layers = [random_layer(outputs, inputs, 0.02, RNG) for inputs, outputs in pairwise(NETWORK)]
-    trainer = Backpropagation(
-        open_device("cpu", CORES), windows, layers, [layer.zeros() for layer in layers], BATCH
-    )
-    return BATCH * (6 * sum(layer.weights.size for layer in layers) - 2 * layers[0].weights.size), {
-        "emotk": lambda: trainer.epoch(CENTRES, TARGETS, spans(len(CENTRES), BATCH), PACE),
-        "float32": torch_tuning(batches, torch.float32),
-        "bfloat16": torch_tuning(batches, torch.bfloat16),
-    }
+    weights = [inputs * outputs for inputs, outputs in pairwise(NETWORK)]
+    return BATCH * (6 * sum(weights) - 2 * weights[0]), [
+        emotk_tuning(open_device("cpu", CORES), windows),
+        *(torch_epoch(torch_tuning(dtype=own), batches, dtype=own) for own in DTYPES),
+    ]
 
 
 def steps(peak, repeats):
@@ -109,7 +117,7 @@ def steps(peak, repeats):
     rows = [["work", "emotk ms", "share of peak", "float32 PyTorch", "bfloat16 PyTorch", "scikit-learn"]]
     works = {"CD-1, 1443 x 1024 Gaussian": cd_epochs(True), "CD-1, 1024 x 1024 Bernoulli": cd_epochs(False)}
     for name, (flop, epochs) in (works | {"fine-tuning, 1443 x 5 x 1024 x 16": tuning_epochs()}).items():
-        rounds = [[call(epoch).seconds / STEPS for epoch in epochs.values()] for _ in range(2 * repeats + 2)]
+        rounds = [[call(epoch).seconds / STEPS for epoch in epochs] for _ in range(2 * repeats + 2)]
         ours, single, half, *others = np.median(
             rounds[1:], axis=0
         )  # in turns, so that all meet the same noise
