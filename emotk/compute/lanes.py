@@ -18,12 +18,9 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from emotk.compute.jit import inline
 
 LANES = 16
+FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 # Matrix products keep six vectors of this size in registers, with room to spare.
-WIDE = (
-    64
-    if "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES)
-    else 16
-)
+WIDE = 64 if "+avx512f" in FEATURES else 16
 Lanes = Any  # the type exists only inside compiled code
 
 _INT = ir.IntType(32)

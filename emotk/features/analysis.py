@@ -10,11 +10,15 @@ from emotk.features import mel
 from emotk.features.frontend import LIBROSA_GRID, FrontEnd
 
 
-def analyse(signals: Sequence[np.ndarray], front_end: FrontEnd) -> Joined:
+def analyse(signals: Sequence[np.ndarray], front_end: FrontEnd, device: str = "auto") -> Joined:
     """The frames of signals on the int16 scale, at the front end's rate and a window or more long.
 
     Many signals go through each kernel in one call, so that threads seldom wait for the GIL.
     """
+    if front_end.encoder:
+        from emotk.features.encoder import encode
+
+        return join([encode(signal, front_end, device) for signal in signals])
     parts = [_part(signals, front_end, base, qualifiers) for base, qualifiers in front_end.parts]
     return (
         parts[0] if len(parts) == 1 else Joined(np.hstack([part.values for part in parts]), parts[0].offsets)
@@ -30,6 +34,10 @@ def _part(signals: Sequence[np.ndarray], front_end: FrontEnd, base: str, qualifi
         from emotk.features import pitch
 
         statics = pitch.track(signals, front_end)
+    elif base == "VOICE":
+        from emotk.features import voice
+
+        statics = voice.descriptors(signals, front_end)
     elif base == "PROSODY":
         from emotk.features import prosody
 

@@ -1,5 +1,6 @@
 """A front end: every setting that decides what a stream's frames are."""
 
+import os
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -7,9 +8,10 @@ from emotk import defaults
 from emotk.errors import UsageError, some
 
 # Each base kind with the qualifiers that it takes.
-HTK_GRID = {"MFCC": "E0DAZ", "FBANK": "E0DAZ", "PITCH": "DAZ"}
+HTK_GRID = {"MFCC": "E0DAZ", "FBANK": "E0DAZ", "PITCH": "DAZ", "VOICE": "DA"}
 LIBROSA_GRID = {"LIBROSA_MEL": "DAZ", "LIBROSA_MFCC": "DAZ", "PYIN": "DAZ"}
 SEGMENTAL = {"PROSODY": "DAZ"}
+ENCODER = "ENCODER"
 USER = "USER"  # frames that emotk did not compute
 
 _LIMITS = {
@@ -29,6 +31,7 @@ _LIMITS = {
     "min_f0": (20, 1000),
     "max_f0": (40, 2000),
     "segment": (10, 10000),
+    "layer": (0, 1000),
 }
 
 
@@ -62,12 +65,16 @@ class FrontEnd:
     min_f0: float = _setting(60.0, "Lowest pitch in Hz.")
     max_f0: float = _setting(600.0, "Highest pitch in Hz.")
     segment: float = _setting(200.0, "Length of a PROSODY segment in ms.")
+    encoder: str = ""  # a Hugging Face name or a folder, for the kind ENCODER
+    layer: int = 0  # of the encoder, from 1; 0 is the middle one
 
     def __post_init__(self) -> None:
         if self.kind == USER:
             return
         object.__setattr__(self, "kind", "+".join("_".join([base, *marks]) for base, marks in self.parts))
         bases = {base for base, _ in self.parts}
+        if (ENCODER in bases) != bool(self.encoder):
+            raise UsageError("The kind ENCODER is made by --encoder NAME.")
         if bases & HTK_GRID.keys() and bases & LIBROSA_GRID.keys():
             raise UsageError(f"{self.kind}: librosa centres its frames and HTK does not. Use two streams.")
         if bases & SEGMENTAL.keys() and len(bases) > 1:
@@ -89,6 +96,11 @@ class FrontEnd:
             settings[name] = parse_setting(name, value)
         return cls(**{**settings, "kind": kind})
 
+    @classmethod
+    def of_encoder(cls, name: str | os.PathLike[str], layer: int | None = None) -> "FrontEnd":
+        name = os.path.abspath(name) if os.path.isdir(name) else str(name)
+        return cls(ENCODER, shift=20.0, encoder=name, layer=layer or 0)
+
     @property
     def parts(self) -> list[tuple[str, str]]:
         """(base, qualifiers) for each of the joined kinds."""
@@ -109,7 +121,7 @@ class FrontEnd:
     def differences(self, other: "FrontEnd") -> str:
         """This front end's settings where the other's are different, the kind aside."""
         names = [f.name for f in fields(self)[1:] if getattr(self, f.name) != getattr(other, f.name)]
-        return ", ".join(f"{name}={getattr(self, name):g}" for name in names)
+        return ", ".join(f"{name}={getattr(self, name):{'' if name == 'encoder' else 'g'}}" for name in names)
 
 
 SETTINGS = {setting.name: setting for setting in fields(FrontEnd) if setting.metadata}
@@ -128,7 +140,7 @@ def parse_setting(name: str, text: str) -> Any:
 
 
 def _parse_kind(kind: str) -> tuple[str, str]:
-    bases = HTK_GRID | SEGMENTAL | LIBROSA_GRID
+    bases = HTK_GRID | SEGMENTAL | LIBROSA_GRID | {ENCODER: ""}
     for base, allowed in bases.items():
         if f"{kind}_".startswith(f"{base}_"):
             marks = set(kind[len(base) :].split("_")[1:])

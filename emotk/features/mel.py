@@ -86,8 +86,10 @@ def _filters(front_end: FrontEnd, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _basis(front_end: FrontEnd, base: str, c0: bool) -> np.ndarray:
     filters, lifter = front_end.filters, front_end.lifter
-    orders = np.arange(1, front_end.cepstra + 1)[:, None]
+    orders = (np.arange(filters // 2) if base == "VOICE" else np.arange(1, front_end.cepstra + 1))[:, None]
     cosines = np.sqrt(2 / filters) * np.cos(np.pi * orders * (np.arange(filters) + 0.5) / filters)
+    if base == "VOICE":  # the cepstra from c0, then the means of neighbouring filters
+        return np.vstack([cosines, np.repeat(np.eye(filters // 2), 2, axis=1) / 2])
     lifted = cosines * (1 + lifter / 2 * np.sin(np.pi * orders / lifter)) if lifter else cosines
     rows = lifted if base == "MFCC" else np.eye(filters)
     return np.vstack([rows, np.full(filters, np.sqrt(2 / filters))]) if c0 else rows

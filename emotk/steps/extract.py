@@ -27,29 +27,37 @@ def extract_batches(
     audio: Data | Sequence[Data],
     kind: str | Sequence[str] = (),
     *,
+    encoder: PathLike | None = None,
+    layer: int | None = None,
     config: PathLike | None = None,
     rate: int | str | None = None,
     channel: int | str | None = None,
     skip_bad: bool = False,
+    device: str = "auto",
     jobs: int | None = None,
     **settings: Any,
 ) -> Iterator[Features]:
     """Features of files, folders, a manifest or Signals, a few megabytes at a time.
 
-    Each kind is a stream. `settings` are FrontEnd's, and override those of the HTK file `config`.
+    Each kind is a stream, and so is a `layer` of an `encoder`.
+    `settings` are FrontEnd's, and override those of the HTK file `config`.
     `rate` is in Hz, or "native". Recordings that cannot be used are an error after the last batch.
     """
     recordings, *more = resolve(audio)
     if more or isinstance(recordings, Features):
         raise DataError("Features are made from one manifest or set of recordings, not from other features.")
     settings = {**(read_config(config) if config else {}), **settings}
-    kinds = [kind] if isinstance(kind, str) else kind or [settings.get("kind", defaults.KIND)]
+    kinds = [kind] if isinstance(kind, str) else kind or [settings.get("kind", defaults.KIND)] * (not encoder)
     front_ends = [FrontEnd.parse(text, **settings) for text in kinds]
+    if encoder:
+        front_ends.append(FrontEnd.of_encoder(encoder, layer))
+    elif layer:
+        raise UsageError("A layer needs an encoder.")
     if any(front_end.kind == USER for front_end in front_ends):
         raise UsageError("USER features are not computed from audio.")
     hertz, check_rate = _choose_rate(recordings, rate or ("native" if config else None))
     streams = name_streams(front_end.at(hertz) for front_end in front_ends)
-    return checked(Extraction(recordings, streams, str(channel or ""), check_rate), skip_bad, jobs)
+    return checked(Extraction(recordings, streams, str(channel or ""), check_rate, device), skip_bad, jobs)
 
 
 def checked(extraction: Extraction, skip_bad: bool, jobs: int | None) -> Iterator[Features]:

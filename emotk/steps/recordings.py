@@ -71,6 +71,7 @@ class Extraction:
     front_ends: Mapping[str, FrontEnd]
     channel: str  # for rows that do not name their own
     check_rate: Callable[[str, int], None]  # given a recording's name and rate, raises if it will not do
+    device: str = "auto"  # for encoders
 
     def __post_init__(self) -> None:
         if self.channel not in ("", "mix", "each") and not (self.channel.isdecimal() and int(self.channel)):
@@ -123,7 +124,7 @@ class Extraction:
         rates = {front_end.rate for front_end in self.front_ends.values()}
         at = {rate: [resample(*signal, rate) for signal in signals] for rate in rates}
         streams = {
-            name: Stream.over(*analyse(at[own.rate], own), own) if kept else Stream.of([], own)
+            name: Stream.over(*analyse(at[own.rate], own, self.device), own) if kept else Stream.of([], own)
             for name, own in self.front_ends.items()
         }
         statuses = [TOO_SHORT if isinstance(error, TooShort) else UNREADABLE for error in faults.values()]
