@@ -1,3 +1,4 @@
+from .compute.cluster import cluster as cluster
 from .errors import DataError as DataError
 from .errors import UsageError as UsageError
 from .features.alignment import Alignment as Alignment
@@ -32,6 +33,8 @@ from .steps.reestimate import reestimate as reestimate
 from .steps.select import select as select
 from .steps.sphmm import add_prosody as add_prosody
 from .steps.synthesise import synthesise as synthesise
+from .steps.train.train import train as train
+from .steps.train.xval import cross_validate as cross_validate
 from .store.audio import Signals as Signals
 from .store.formats import load as load
 from .store.formats import save as save

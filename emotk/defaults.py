@@ -13,6 +13,7 @@ WEIGHT_FLOOR = 1e-5
 PASSES = 5
 CORPORA = ("aibo", "cremad", "emodb", "epd", "ravdess", "pattern")
 MAX_STATES = 1000
+MAX_CLASSES = 1000
 MAX_MIXTURES = 8192
 
 DEVICES = ("auto", "cpu", "cuda")

@@ -7,11 +7,12 @@ import shlex
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import click
 
-from emotk import __version__
+import emotk
 from emotk.errors import DataError, UsageError
 
 log = logging.getLogger("emotk")
@@ -44,7 +45,9 @@ class Command(_Process):
         logging.basicConfig(format=f"{self.name}: %(message)s", force=True)
         log.setLevel(logging.WARNING if context.params.pop("quiet") else logging.INFO)
         try:
-            super().invoke(context)
+            address = context.params.pop("scheduler", None)
+            with emotk.cluster(address) if address else nullcontext():
+                super().invoke(context)
         except UsageError as error:
             raise click.UsageError(str(error), context) from None
         except BrokenPipeError:
@@ -83,4 +86,4 @@ def _manners(examples: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _version(made: click.Command) -> click.Command:
-    return click.version_option(__version__, message="%(prog)s (emotk) %(version)s")(made)
+    return click.version_option(emotk.__version__, message="%(prog)s (emotk) %(version)s")(made)

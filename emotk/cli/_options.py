@@ -108,3 +108,34 @@ descent = together(
     seed,
     jobs,
 )
+
+
+def _priors(text: str) -> str | dict[str, float]:
+    pairs = [item.rpartition("=") for item in text.split(",")]
+    return {label.strip(): float(weight) for label, _, weight in pairs} if "=" in text else text
+
+
+priors = click.option(
+    "--priors",
+    type=_priors,
+    default="equal",
+    metavar="equal|train|A=W,...",
+    help="The classes' prior weights.",
+)
+by = click.option(
+    "--by", default=defaults.BY, metavar="COLUMN,...", help="The label columns that make the classes."
+)
+norm = click.option("--norm", metavar="speaker", help="Normalise within each value of this column.")
+encoder = together(
+    click.option(
+        "--encoder", metavar="NAME", help="Add a pretrained encoder: a Hugging Face name or a folder."
+    ),
+    click.option(
+        "--layer", type=POSITIVE, metavar="N", show_default="the middle one", help="The encoder's layer."
+    ),
+    device,
+)
+training = together(by, encoder, norm, rate, channel, skip_bad, seed, jobs)
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which shares the files."
+)

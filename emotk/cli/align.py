@@ -14,6 +14,7 @@ from emotk.errors import count
 @click.argument("features", metavar="FEATS")
 @options.device
 @options.jobs
+@options.scheduler
 @options.output("the alignment")
 def main(model: str, features: str, output: str, **settings: Any) -> None:
     """Find the state of every frame, on the best path through the HMM of the utterance's own class."""

@@ -53,6 +53,7 @@ def _forced(text: str) -> dict[str, str]:
 @options.skip_bad
 @options.seed
 @options.jobs
+@options.scheduler
 @options.output("the cascade")
 def train(manifest: str, output: str, **settings: Any) -> None:
     """Train on MANIFEST's speakers, and on their gender and emotion if it has those columns.
@@ -103,6 +104,7 @@ def train(manifest: str, output: str, **settings: Any) -> None:
 @options.channel
 @options.skip_bad
 @options.jobs
+@options.scheduler
 @options.score_format
 @options.output("the predictions")
 def identify(
@@ -131,6 +133,7 @@ def identify(
 @options.channel
 @options.skip_bad
 @options.jobs
+@options.scheduler
 @options.output("the larger cascade")
 def enrol(model: str, inputs: tuple[str, ...], output: str, **settings: Any) -> None:
     """Add speakers to MODEL, leaving the others as they are. INPUT needs no gender or emotion labels."""

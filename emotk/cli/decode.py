@@ -9,11 +9,6 @@ from emotk.cli._command import command, log
 from emotk.errors import count
 
 
-def _priors(text: str) -> str | dict[str, float]:
-    pairs = [item.rpartition("=") for item in text.split(",")]
-    return {label.strip(): float(weight) for label, _, weight in pairs} if "=" in text else text
-
-
 @command(
     "emo-decode",
     "emo-decode hmm.h5 call.mp3",
@@ -24,13 +19,8 @@ def _priors(text: str) -> str | dict[str, float]:
 @click.option(
     "--valid", metavar="INPUT", help="Held-out data, which calibrates the probabilities; h5 keeps its scores."
 )
-@click.option(
-    "--priors",
-    type=_priors,
-    default="equal",
-    metavar="equal|train|A=W,...",
-    help="The classes' prior weights.",
-)
+@options.priors
+@options.norm
 @click.option(
     "--alpha",
     type=click.FloatRange(0, 1),
@@ -41,6 +31,7 @@ def _priors(text: str) -> str | dict[str, float]:
 @options.skip_bad
 @options.device
 @options.jobs
+@options.scheduler
 @options.score_format
 @options.output("the predictions")
 def main(

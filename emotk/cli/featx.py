@@ -30,10 +30,12 @@ def _option(setting: Field[Any]) -> Any:
 @click.option(
     "-C", "--config", metavar="FILE", help="Settings from an HTK configuration; options override it."
 )
+@options.encoder
 @options.rate
 @options.channel
 @options.skip_bad
 @options.jobs
+@options.scheduler
 @options.output("the features")
 @options.together(*map(_option, SETTINGS.values()))
 def main(audio: tuple[str, ...], output: str, **settings: Any) -> None:
@@ -41,8 +43,9 @@ def main(audio: tuple[str, ...], output: str, **settings: Any) -> None:
 
     \b
     A KIND is a base and qualifiers:
-      MFCC, FBANK                      as in HTK; with _E energy, _0 c0
+      MFCC, FBANK, PLP                 as in HTK; with _E energy, _0 c0
       PITCH                            log F0 and voicing
+      VOICE                            what emo-train reads: pitch, cepstra, bands and energy
       PROSODY                          F0 level, range and slope, energy and voiced time in segments
       LIBROSA_MEL, LIBROSA_MFCC, PYIN  as in librosa
       _D deltas, _A accelerations, _Z less the utterance's mean

@@ -35,6 +35,7 @@ from emotk.errors import count
     "--weight-floor", type=options.ABOVE_ZERO, default=defaults.WEIGHT_FLOOR, help="The least mixture weight."
 )
 @options.jobs
+@options.scheduler
 @options.output("the model")
 def main(model: str, features: str, output: str, **settings: Any) -> None:
     """Train HMMs by Baum-Welch, doubling their Gaussians until there are enough."""

@@ -14,9 +14,7 @@ from emotk.errors import count
     "emo-hinit", "emo-hinit train.h5 --by emotion --states 3 | emo-herest - train.h5 --mixtures 16 -o hmm.h5"
 )
 @click.argument("features", metavar="FEATS")
-@click.option(
-    "--by", default=defaults.BY, metavar="COLUMN,...", help="The label columns that make the classes."
-)
+@options.by
 @click.option(
     "--states", type=click.IntRange(1, defaults.MAX_STATES), default=defaults.STATES, help="Emitting states."
 )

@@ -1,14 +1,18 @@
 """Work is cut into shards that do not depend on the number of threads, and results come back in order."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
+
+from emotk.compute import cluster
 
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
@@ -51,18 +55,36 @@ def runs(sizes: np.ndarray, budget: int) -> list[np.ndarray]:
 def map_shards(
     work: Callable[[Shard], Result], shards: Iterable[Shard], jobs: int | None
 ) -> Iterator[Result]:
-    """`map` on threads, with BLAS at one thread inside and only a few results waiting at a time."""
+    """`map` on threads or on the current cluster, with only a few results waiting at a time.
+
+    `work` changes nothing outside itself, and BLAS has one thread inside it.
+    """
+    if remote := cluster.current():
+        yield from _in_order(remote.submitter(work), shards, 4 * remote.threads)
+        return
     jobs = jobs or usable_cores()
     # Once glibc has freed a block this large it keeps smaller ones, instead of faulting them in for each shard.
     np.empty(31 << 20, np.uint8)
-    pending: deque[Future[Result]] = deque()
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(jobs) as pool:
+    with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"), ThreadPoolExecutor(jobs) as pool:
         try:
-            for shard in shards:
-                pending.append(pool.submit(work, shard))
-                if len(pending) > 2 * jobs:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+            yield from _in_order(lambda shard: pool.submit(work, shard), shards, 2 * jobs)
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+@lru_cache(1)
+def _libraries(modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, so it is done again only after an import."""
+    return ThreadpoolController()
+
+
+def _in_order(
+    submit: Callable[[Shard], Future[Result]], shards: Iterable[Shard], ahead: int
+) -> Iterator[Result]:
+    pending: deque[Future[Result]] = deque()
+    for shard in shards:
+        pending.append(submit(shard))
+        if len(pending) > ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()

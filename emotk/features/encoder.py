@@ -41,9 +41,13 @@ def encode(signal: np.ndarray, front_end: FrontEnd, device: str) -> np.ndarray:
     count = frame_count(stop - start, _WINDOW, _SHIFT) if sounding.any() else 0
     for first, last in pairwise(np.linspace(0, count, -(-count // _LONGEST) + 1).astype(int)):
         piece = samples[start + first * _SHIFT : start + (last - 1) * _SHIFT + _WINDOW]
-        inputs = extractor(piece, sampling_rate=_RATE, padding="longest", truncation=False, return_tensors="pt")
+        inputs = extractor(
+            piece, sampling_rate=_RATE, padding="longest", truncation=False, return_tensors="pt"
+        )
         with torch.inference_mode():
-            hidden = _forward(network, inputs[extractor.model_input_names[0]].to(network.device, network.dtype))
+            hidden = _forward(
+                network, inputs[extractor.model_input_names[0]].to(network.device, network.dtype)
+            )
         frames[start // _SHIFT :][first:last] = hidden[0, : last - first].float().cpu().numpy()
     return frames
 
@@ -75,11 +79,15 @@ def _load(name: str, layer: int, device: str) -> tuple[Any, Any]:
             raise ValueError(f"it has {config.num_hidden_layers} layers, not {layer}")
         config.num_hidden_layers, config.decoder_layers = layer or -(-config.num_hidden_layers // 2), 0
         extractor = transformers.AutoFeatureExtractor.from_pretrained(name, trust_remote_code=False)
-        network, report = transformers.AutoModel.from_pretrained(name, config=config, output_loading_info=True)
+        network, report = transformers.AutoModel.from_pretrained(
+            name, config=config, output_loading_info=True
+        )
         if missing := sorted(set(report["missing_keys"]) - {"masked_spec_embed"}):
             raise ValueError(f"it lacks the weights {some(missing, 3)}")
     except (OSError, ValueError) as error:
-        raise DataError(f"Cannot load the encoder {name}: {str(error).splitlines()[0].rstrip('.')}.") from None
+        raise DataError(
+            f"Cannot load the encoder {name}: {str(error).splitlines()[0].rstrip('.')}."
+        ) from None
     if config.model_type == "whisper":
         network = network.encoder
     elif config.do_stable_layer_norm:

@@ -1,11 +1,13 @@
 """Features: an utterance table with one or more streams of frames, read only when asked for."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from emotk.compute.shards import Joined, offsets_of, runs
+from emotk.compute.spool import Spool
 from emotk.errors import DataError, some
 from emotk.features.frontend import USER, FrontEnd
 from emotk.features.moments import Normalised
@@ -33,7 +35,7 @@ class Stream:
         return cls(front_end, dims, np.array([len(array) for array in arrays], np.int64), read)
 
     @classmethod
-    def over(cls, frames: np.ndarray, offsets: np.ndarray, front_end: FrontEnd) -> "Stream":
+    def over(cls, frames: Any, offsets: np.ndarray, front_end: FrontEnd) -> "Stream":
         """Of utterances that lie end to end in an array, or in anything that can be sliced like one."""
 
         def read(rows: np.ndarray) -> np.ndarray:
@@ -52,7 +54,10 @@ class Stream:
 
     def __iter__(self) -> Iterator[np.ndarray]:
         for rows in self.shards():
-            yield from Joined(self.read(rows), offsets_of(self.lengths[rows])).pieces()
+            yield from self.joined(rows).pieces()
+
+    def joined(self, rows: np.ndarray) -> Joined:
+        return Joined(self.read(rows), offsets_of(self.lengths[rows]))
 
     def shards(self) -> list[np.ndarray]:
         return runs(self.lengths * self.dims * 4, SHARD_BYTES)
@@ -121,3 +126,21 @@ class Features:
         """With these front ends' streams in memory."""
         streams = {name: s.held() if s.front_end in front_ends else s for name, s in self.streams.items()}
         return replace(self, streams=streams)
+
+
+def spooled(batches: Iterable[Features]) -> Features:
+    """Batches of plain features as one table, whose frames wait in temporary files."""
+    tables, skipped, spools = [], [], dict[str, tuple[FrontEnd, Spool, list[np.ndarray]]]()
+    for batch in batches:
+        tables.append(batch.utterances)
+        skipped.append(batch.skipped)
+        for name, stream in batch.streams.items() if len(batch) else ():
+            if name not in spools:
+                spools[name] = stream.front_end, Spool(), []
+            spools[name][1].append(stream.read(np.arange(len(stream))))
+            spools[name][2].append(stream.lengths)
+    streams = {
+        name: Stream.over(frames, offsets_of(np.concatenate(lengths)), front_end)
+        for name, (front_end, frames, lengths) in spools.items()
+    }
+    return Features(Utterances.concatenate(tables), streams, Utterances.concatenate(skipped))

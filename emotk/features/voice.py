@@ -9,7 +9,6 @@ from emotk.compute.shards import Joined
 from emotk.features import mel, pitch
 from emotk.features.frontend import FrontEnd
 
-VOICING, ENERGY = 1, -1  # columns
 _BANDS = 20
 _TOP = 0.45  # of the rate: codecs and resamplers each do their own thing above it
 

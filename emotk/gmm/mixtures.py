@@ -61,6 +61,13 @@ class Mixtures:
             self, weights=self.weights[indices], means=self.means[indices], variances=self.variances[indices]
         )
 
+    def rescaled(self, mean: np.ndarray, deviation: np.ndarray) -> "Mixtures":
+        """The same distributions, of mean + deviation x."""
+        variances, floor = self.variances * deviation**2, self.floor * deviation**2
+        return Mixtures(
+            self.weights, mean + deviation * self.means, variances, floor, mean + deviation * self.centre
+        )
+
     def widened(self, size: int) -> "Mixtures":
         """With absent Gaussians added, to make room for so many in each mixture."""
         extra = (0, 0), (0, max(0, size - self.weights.shape[1]))

@@ -22,7 +22,7 @@ class Branch:
 
     front_end: FrontEnd
     standardiser: Standardiser
-    scorer: Any  # an HmmSet or Adapted: both have score, ceiling, take and join
+    scorer: Any  # an HmmSet, Adapted or Pooled: all have score and ceiling, and the first two take and join
     weight: float = 1.0
 
     @property

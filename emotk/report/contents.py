@@ -16,6 +16,7 @@ from emotk.models.cascade import Cascade
 from emotk.models.hmmset import HmmSet
 from emotk.models.hybrid import Dbn, Hybrid
 from emotk.models.model import Model
+from emotk.models.pooled import Pooled
 from emotk.scores.table import Scores
 from emotk.utterances import CAUSE, Utterances
 
@@ -111,6 +112,8 @@ def _model(model: Model) -> Facts:
             yield "  weight", f"{branch.weight:g}"
         if isinstance(branch.scorer, HmmSet):
             yield from _hmms(branch.scorer)
+        elif isinstance(branch.scorer, Pooled):
+            yield "  scorer", f"a linear layer on {count(len(branch.scorer.centre), 'pooled value')}"
         else:
             yield "  scorer", f"adapted means of {count(branch.scorer.universal.weights.size, 'Gaussian')}"
     yield "calibration", f"probabilities are softmax({model.scale:.3g} x activation)"

@@ -39,7 +39,11 @@ def _parts(results: Results, confidence: bool) -> list[Part]:
         plot = Figure(
             "UAR by confidence; areas show counts", partial(plots.confidence, {"": results.confidence})
         )
-        parts += [Heading("By confidence"), [plot, _breakdown("confidence", shares)]]
+        parts += [
+            Heading("By confidence"),
+            f"Expected calibration error: {results.ece:.3f}.",
+            [plot, _breakdown("confidence", shares)],
+        ]
     for column, shares in results.breakdowns.items():
         uars = {name: share.uar for name, share in shares.items()}
         plot = Figure(f"UAR by {column}", partial(plots.bars, uars, "UAR", results.uar))

@@ -18,6 +18,12 @@ def labelled_rows(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
     return rows, truth[rows]
 
 
+def cross_entropy(logits: np.ndarray, truth: np.ndarray) -> float:
+    """With every class weighing the same."""
+    losses = np.logaddexp.reduce(logits, axis=1) - logits[np.arange(len(truth)), truth]
+    return float(np.average(losses, weights=1 / np.bincount(truth)[truth]))
+
+
 def fit_scale(activations: np.ndarray, truth: np.ndarray, variants: int = 1) -> float:
     """The scale whose softmax has the least cross-entropy, with every class weighing the same.
 

@@ -35,6 +35,12 @@ def macro_f1(confusion: np.ndarray) -> float:
     return float(ratio(2 * confusion.diagonal(), totals + claimed)[totals > 0].mean())
 
 
+def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 15) -> float:
+    """The mean gap between confidence and accuracy, over equal ranges of confidence."""
+    ranges = np.clip(confidence * bins, 0, bins - 1).astype(int)
+    return float(np.abs(np.bincount(ranges, confidence - right)).sum() / len(right))
+
+
 def tallies(reference: np.ndarray, right: np.ndarray, labels: int, groups: np.ndarray) -> np.ndarray:
     """(groups, 2, L): each group's correct and total counts of each class."""
     cells, size = groups * labels + reference, (groups.max() + 1) * labels

@@ -55,6 +55,7 @@ class Results:
     unlabelled: int  # rows that have no reference, and are not counted
     breakdowns: dict[str, dict[str, Share]]
     confidence: list[Bin]  # empty if the predictions have none
+    ece: float | None  # the expected calibration error of those confidences
     detection: Detection | None  # if the predictions have a match, and some are of strangers
     against: Comparison | None = None
 
@@ -71,6 +72,8 @@ def summarise(outcomes: Outcomes, by: Sequence[str], unlabelled: int, seed: int)
     drawn, tallies = outcomes.tallies(cells)
     correct, seen = metrics.resample(tallies, seed).swapaxes(0, 1)
     recalls = metrics.ratio(confusion.diagonal(), totals).tolist()
+    confidence = outcomes.table.numbers("confidence")
+    known = np.isfinite(confidence) & (outcomes.status == OK)
     return Results(
         **asdict(overall),
         macro_f1=metrics.macro_f1(confusion),
@@ -85,7 +88,8 @@ def summarise(outcomes: Outcomes, by: Sequence[str], unlabelled: int, seed: int)
         statuses=dict(Counter(outcomes.status[outcomes.predicted == len(labels)])),
         unlabelled=unlabelled,
         breakdowns={column: breakdown(outcomes, outcomes.table[column]) for column in by},
-        confidence=_by_confidence(outcomes),
+        confidence=_by_confidence(outcomes, confidence, known),
+        ece=metrics.calibration_error(confidence[known], outcomes.right[known]) if known.any() else None,
         detection=_detection(outcomes),
     )
 
@@ -101,10 +105,8 @@ def breakdown(outcomes: Outcomes, cells: np.ndarray) -> dict[Any, Share]:
     return {name: _share(*counts) for name, counts in zip(*outcomes.tallies(cells), strict=True)}
 
 
-def _by_confidence(outcomes: Outcomes) -> list[Bin]:
+def _by_confidence(outcomes: Outcomes, confidence: np.ndarray, known: np.ndarray) -> list[Bin]:
     """Equal ranges of confidence, without those that are empty."""
-    confidence = outcomes.table.numbers("confidence")
-    known = np.isfinite(confidence) & (outcomes.status == OK)
     if not known.any():
         return []
     edges = np.linspace(confidence[known].min(), confidence[known].max(), _BINS + 1).tolist()

@@ -16,7 +16,7 @@ _BLOCK_FRAMES = 8192
 def align(model: Model, features: Features, *, device: str = "auto", jobs: int | None = None) -> Alignment:
     """The best path of each utterance through the HMM of its own class."""
     hmms = placed(model, device).hmms
-    material = Material(model, features, block_frames=_BLOCK_FRAMES)
+    material = Material(model, features, block_frames=_BLOCK_FRAMES, whole=True)
 
     def search(blocks: list[Block]) -> list[tuple[np.ndarray, np.ndarray, Paths]]:
         return [(b.rows, b.offsets, hmms.align(b.label, b.frames, b.offsets)) for b in blocks]

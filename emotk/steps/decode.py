@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from emotk.compute.shards import offsets_of
 from emotk.errors import DataError, UsageError, some
 from emotk.features.table import Features
 from emotk.models.model import Model
@@ -25,6 +26,7 @@ def decode(
     valid: Data | None = None,
     priors: str | Mapping[str, float] = "equal",
     alpha: float | None = None,
+    norm: str | None = None,
     channel: int | str | None = None,
     skip_bad: bool = False,
     device: str = "auto",
@@ -34,17 +36,20 @@ def decode(
 
     Scores on `valid` are kept beside the others, and calibrate the probabilities.
     `priors` is "equal", "train" for the classes' shares in training, or a weight for each label.
-    `alpha` is the weight of an SPHMM's prosody.
+    `alpha` is the weight of an SPHMM's prosody. `norm` normalises the data as `normalise` does.
     """
+    trained = model.branches[0].standardiser.by
+    if norm and not trained:
+        raise UsageError(f"{model.source} was trained on plain features. Train it with --norm {norm} too.")
     model = placed(model if alpha is None else model.with_alpha(alpha), device)
-    log_priors, scoring = _log_priors(model, priors), _scoring(model, jobs)
+    offsets, scoring = log_priors(model, priors), replace(_scoring(model, jobs), norm=norm, device=device)
     if valid is None:
-        return _rescaled(scoring.of_inputs(data, channel, skip_bad), model.scale, log_priors)
+        return rescaled(scoring.of_inputs(data, channel, skip_bad), model.scale, offsets)
     held_out, scores = (scoring.of_inputs(inputs, channel, skip_bad) for inputs in (valid, data))
     scores.utterances.check_apart(held_out.utterances)
     scale = calibrate(held_out)
-    held_out = _rescaled(held_out, scale, 0.0)
-    return replace(_rescaled(scores, scale, log_priors), valid=held_out, valid_uar=uar_of(held_out))
+    held_out = rescaled(held_out, scale, 0.0)
+    return replace(rescaled(scores, scale, offsets), valid=held_out, valid_uar=uar_of(held_out))
 
 
 def score(model: Model, features: Features, jobs: int | None) -> Scores:
@@ -56,7 +61,7 @@ def _scoring(model: Model, jobs: int | None) -> Scoring:
     front_ends = [
         branch.front_end for number, branch in enumerate(model.branches) if branch.weight or not number
     ]
-    return Scoring(model.source, front_ends, partial(score_shard, model), partial(_unscored, model), jobs)
+    return Scoring(model.source, front_ends, partial(score_shard, model), partial(unscored, model), jobs)
 
 
 def calibrate(valid: Scores) -> float:
@@ -68,7 +73,7 @@ def calibrate(valid: Scores) -> float:
     return fit_scale(valid.fused[rows], truth)
 
 
-def _unscored(model: Model, utterances: Utterances, status: np.ndarray) -> Scores:
+def unscored(model: Model, utterances: Utterances, status: np.ndarray) -> Scores:
     shape = len(utterances), len(model.branches), len(model.labels)
     return Scores(
         utterances,
@@ -85,29 +90,28 @@ def _unscored(model: Model, utterances: Utterances, status: np.ndarray) -> Score
 
 
 def score_shard(model: Model, features: Features) -> Scores:
-    """The first branch tells what is silent. Any branch of weight zero goes unscored."""
-    scores = _unscored(model, features.utterances, np.full(len(features), OK, object))
+    """The first branch tells what is digital silence. Any other of weight zero goes unscored."""
+    scores = unscored(model, features.utterances, np.full(len(features), OK, object))
     for number, branch in enumerate(model.branches):
         if number and not branch.weight:
             continue
         stream = model.stream_for(branch, features)
-        batch = read_batch(stream, branch.standardiser, np.arange(len(features)))
-        if not number:
-            scores.status[batch.silent] = NO_SPEECH
-        if branch.weight:
-            totals = branch.scorer.score(batch.frames, batch.offsets)
-            scores.activations[:, number] = totals / np.maximum(stream.lengths, 1)[:, None]
-        scores.frames[:, number] = stream.lengths
-    scores.status[~np.isfinite(scores.fused).any(axis=1)] = TOO_SHORT
+        batch = read_batch(stream, branch.standardiser, np.arange(len(features)), screen=True)
+        scores.status[batch.silent & (not number) | batch.steady] = NO_SPEECH
+        scores.frames[:, number] = lengths = np.diff(batch.offsets)
+        if branch.weight and lengths.any():
+            totals = branch.scorer.score(batch.frames, offsets_of(lengths[lengths > 0]))
+            scores.activations[lengths > 0, number] = totals / lengths[lengths > 0, None]
+    scores.status[scores.ok & ~np.isfinite(scores.fused).any(axis=1)] = TOO_SHORT
     scores.activations[~scores.ok] = np.nan
-    return _rescaled(scores, model.scale, 0.0)
+    return rescaled(scores, model.scale, 0.0)
 
 
-def _rescaled(scores: Scores, scale: float, log_priors: np.ndarray | float) -> Scores:
-    return replace(scores, probabilities=softmax(scale * scores.fused + log_priors))
+def rescaled(scores: Scores, scale: float, offsets: np.ndarray | float) -> Scores:
+    return replace(scores, probabilities=softmax(scale * scores.fused + offsets))
 
 
-def _log_priors(model: Model, priors: str | Mapping[str, float]) -> np.ndarray:
+def log_priors(model: Model, priors: str | Mapping[str, float]) -> np.ndarray:
     if priors in ("equal", "train"):
         return np.log(np.maximum(model.counts, 1)) * (priors == "train")
     if (

@@ -62,5 +62,7 @@ def load_frames(stream: Stream, standardiser: Standardiser) -> tuple[np.ndarray,
     offsets = offsets_of(stream.lengths)
     frames = np.empty((offsets[-1], stream.dims), np.float32)
     for rows in stream.shards():
-        frames[offsets[rows[0]] : offsets[rows[-1] + 1]] = read_batch(stream, standardiser, rows).frames
+        frames[offsets[rows[0]] : offsets[rows[-1] + 1]] = read_batch(
+            stream, standardiser, rows, whole=True
+        ).frames
     return frames, offsets

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from typing import Any
 
 from emotk import defaults
@@ -27,21 +28,32 @@ def extract_batches(
     audio: Data | Sequence[Data],
     kind: str | Sequence[str] = (),
     *,
+    skip_bad: bool = False,
+    jobs: int | None = None,
+    **options: Any,
+) -> Iterator[Features]:
+    """Features of files, folders, a manifest or Signals, a few megabytes at a time.
+
+    Recordings that cannot be used are an error after the last batch. The `options` are `plan_extraction`'s.
+    """
+    return checked(plan_extraction(audio, kind, **options), skip_bad, jobs)
+
+
+def plan_extraction(
+    audio: Data | Sequence[Data],
+    kind: str | Sequence[str] = (),
+    *,
     encoder: PathLike | None = None,
     layer: int | None = None,
     config: PathLike | None = None,
     rate: int | str | None = None,
     channel: int | str | None = None,
-    skip_bad: bool = False,
     device: str = "auto",
-    jobs: int | None = None,
     **settings: Any,
-) -> Iterator[Features]:
-    """Features of files, folders, a manifest or Signals, a few megabytes at a time.
+) -> Extraction:
+    """Each kind is a stream, and so is a `layer` of an `encoder`. `rate` is in Hz, or "native".
 
-    Each kind is a stream, and so is a `layer` of an `encoder`.
     `settings` are FrontEnd's, and override those of the HTK file `config`.
-    `rate` is in Hz, or "native". Recordings that cannot be used are an error after the last batch.
     """
     recordings, *more = resolve(audio)
     if more or isinstance(recordings, Features):
@@ -57,19 +69,26 @@ def extract_batches(
         raise UsageError("USER features are not computed from audio.")
     hertz, check_rate = _choose_rate(recordings, rate or ("native" if config else None))
     streams = name_streams(front_end.at(hertz) for front_end in front_ends)
-    return checked(Extraction(recordings, streams, str(channel or ""), check_rate, device), skip_bad, jobs)
+    return Extraction(recordings, streams, str(channel or ""), check_rate, device)
 
 
-def checked(extraction: Extraction, skip_bad: bool, jobs: int | None) -> Iterator[Features]:
-    skipped, utterances, seconds = [], 0, 0.0
-    for batch in extraction.map(lambda features: features, "extracting", jobs):
-        skipped.append(batch.skipped)
-        utterances += len(batch)
-        seconds += batch.stream().lengths.sum() * batch.stream().front_end.period / 1000
-        yield batch
+def checked(
+    extraction: Extraction, skip_bad: bool, jobs: int | None, work: Callable[[Features], Features] = copy
+) -> Iterator[Features]:
+    """What `work` makes of each batch, and then an account of the recordings that failed."""
+
+    def run(batch: Features) -> tuple[Features, Utterances, int, int]:
+        return work(batch), batch.skipped, len(batch), batch.stream().lengths.sum()
+
+    skipped, utterances, frames = [], 0, 0
+    for made, failed, size, length in extraction.map(run, "extracting", jobs):
+        skipped.append(failed)
+        utterances, frames = utterances + size, frames + length
+        yield made
     account_for(Utterances.concatenate(skipped), len(table_of(extraction.audio)), skip_bad)
-    kinds, hertz = ", ".join(extraction.front_ends), batch.stream().front_end.rate
-    log.info("%s of %s (%.1f min) at %d Hz", kinds, count(utterances, "utterance"), seconds / 60, hertz)
+    kinds, first = ", ".join(extraction.front_ends), next(iter(extraction.front_ends.values()))
+    minutes = frames * first.period / 60000
+    log.info("%s of %s (%.1f min) at %d Hz", kinds, count(utterances, "utterance"), minutes, first.rate)
 
 
 def concatenate(batches: Iterable[Features]) -> Features:

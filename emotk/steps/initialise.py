@@ -62,7 +62,9 @@ def initialise(
     branch = Branch(source.front_end, standardiser or fit_standardiser(source, jobs), hmms)
     model = Model(columns, labels, np.zeros(len(labels), np.int64), (branch,))
 
-    material = Material(model, features, block_frames=hmms.alone[0].emission.block_frames)
+    material = Material(
+        model, features, block_frames=hmms.alone[0].emission.block_frames, whole=paths is not None
+    )
     if topology == "ergodic" and paths is None:
         hmms = _clustered(hmms, material, seed, jobs)
     total = gmm.empty(hmms.emission)

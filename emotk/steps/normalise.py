@@ -9,6 +9,7 @@ from emotk.compute.shards import map_shards, offsets_of
 from emotk.errors import DataError
 from emotk.features import normalisation
 from emotk.features.moments import Moments, Normalised, Standardiser
+from emotk.features.speech import without_silence
 from emotk.features.table import Features, Stream
 from emotk.utterances import column_names
 
@@ -35,7 +36,7 @@ def fit_standardiser(stream: Stream, jobs: int | None) -> Standardiser:
 
 def _measure(stream: Stream, jobs: int | None) -> Moments:
     def measure(rows: np.ndarray) -> Moments:
-        return normalisation.measure(stream.read(rows), offsets_of(stream.lengths[rows]))
+        return normalisation.measure(*without_silence(*stream.joined(rows), stream.front_end))
 
     shards = stream.shards()
     parts = progress(map_shards(measure, shards, jobs), len(shards), "measuring")

@@ -46,6 +46,15 @@ def resolve(data: Data | Sequence[Data]) -> list[Audio | Features]:
         return [*objects, *gather([stack.enter_context(opened(path)) for path in paths])]
 
 
+def resolve_one(data: Data | Sequence[Data]) -> Audio | Features:
+    source, *more = resolve(data)
+    if more:
+        raise DataError(
+            "Give recordings and manifests, or one file of features; not both, nor several such files."
+        )
+    return source
+
+
 def table_of(audio: Audio) -> Utterances:
     return audio.utterances if isinstance(audio, Signals) else audio
 

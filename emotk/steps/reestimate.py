@@ -31,12 +31,13 @@ def reestimate(
     passes: int = defaults.PASSES,
     relevance: float | None = None,
     weight_floor: float = defaults.WEIGHT_FLOOR,
+    quiet: bool = False,
     jobs: int | None = None,
 ) -> Model:
     """`passes` passes at the model's own number of Gaussians, and as many after each doubling up to `mixtures`.
 
     With a `relevance`, only the means move, by MAP: the model's own count as that many frames.
-    `facts["log_likelihoods"]` of the result has the average per frame before each pass.
+    `facts["log_likelihoods"]` of the result has the average per frame before each pass, and is logged unless `quiet`.
     """
     hmms = prior = model.gaussian_hmms
     sizes = _schedule(hmms.emission.weights.shape[1], mixtures)
@@ -46,7 +47,7 @@ def reestimate(
         raise UsageError(f"Training needs a pass or more, and a weight floor between 0 and 1/{sizes[-1]}.")
     block_frames = split(hmms.alone[0].emission, sizes[-1]).block_frames
     material = Material(model, features, block_frames=block_frames, keep=passes * len(sizes) > 1)
-    history: list[float] = []
+    history, level = list[float](), logging.DEBUG if quiet else logging.INFO
     occupancy = np.zeros(len(hmms.emission))
     for size in sizes:
         if history:
@@ -65,8 +66,8 @@ def reestimate(
                 hmms = baum_welch.update(hmms, classes, weight_floor)
             else:
                 hmms = replace(hmms, emission=gmm.adapt(prior.emission, gaussians, relevance))
-        log.info("%s: log-likelihood per frame %.4f", count(size, "Gaussian"), history[-1])
-    facts = {"log_likelihoods": history, **_occupancy_facts(hmms, occupancy, sizes[-1])}
+        log.log(level, "%s: log-likelihood per frame %.4f", count(size, "Gaussian"), history[-1])
+    facts = {"log_likelihoods": history, **_occupancy_facts(hmms, occupancy, sizes[-1], level)}
     counts = np.where(material.counts > 0, material.counts, model.counts)
     return model.with_scorer(hmms, counts=counts, facts=facts, scale=1.0)
 
@@ -108,11 +109,13 @@ def _account(material: Material) -> None:
         )
 
 
-def _occupancy_facts(hmms: HmmSet[Mixtures], occupancy: np.ndarray, size: int) -> dict[str, float]:
+def _occupancy_facts(
+    hmms: HmmSet[Mixtures], occupancy: np.ndarray, size: int, level: int
+) -> dict[str, float]:
     if thin := int((np.count_nonzero(hmms.emission.weights, axis=1) < size).sum()):
-        log.info("%s had too few frames for %d Gaussians", count(thin, "state"), size)
+        log.log(level, "%s had too few frames for %d Gaussians", count(thin, "state"), size)
     if not hmms.background:
         return {}
     share = float(occupancy[hmms.background.emissions].sum() / occupancy.sum())
-    log.info("the background takes %.1f%% of the frames", 100 * share)
+    log.log(level, "the background takes %.1f%% of the frames", 100 * share)
     return {"background_share": share}

@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,12 +11,13 @@ from emotk.compute.progress import progress
 from emotk.compute.shards import map_shards
 from emotk.errors import DataError, count
 from emotk.features.frontend import USER, FrontEnd
-from emotk.features.table import Features
+from emotk.features.table import Features, spooled
 from emotk.scores.table import OK, UNKNOWN, UNREADABLE, Scores
 from emotk.steps.extract import name_streams
-from emotk.steps.recordings import Audio, Data, Extraction, account_for, resolve, table_of
+from emotk.steps.normalise import normalise
+from emotk.steps.recordings import Audio, Data, Extraction, account_for, resolve, resolve_one, table_of
 from emotk.store.audio import Unreadable
-from emotk.utterances import STATUS, Utterances
+from emotk.utterances import NOBODY, STATUS, Utterances
 
 log = logging.getLogger(__name__)
 
@@ -27,12 +29,14 @@ class Scoring:
     score: Callable[[Features], Scores]  # of one shard
     unscored: Callable[[Utterances, np.ndarray], Scores]  # rows without a decision, given their statuses
     jobs: int | None
+    norm: str | None = None
+    device: str = "auto"
 
     def of_inputs(self, data: Data | Sequence[Data], channel: int | str | None, skip_bad: bool) -> Scores:
         """It names the utterances that got no decision."""
         tables = [
             self.of_features(item) if isinstance(item, Features) else self._of_audio(item, channel, skip_bad)
-            for item in resolve(data)
+            for item in ([resolve_one(data)] if self.norm else resolve(data))
         ]
         scores = Scores.concatenate(tables)
         for status in sorted(set(scores.status) - {OK, UNKNOWN}):
@@ -43,6 +47,8 @@ class Scoring:
         return scores
 
     def of_features(self, features: Features) -> Scores:
+        if self.norm and not ((record := features.stream().normalised) and record.by == self.norm):
+            features = normalise(features, self.norm, jobs=self.jobs)
         shards = features.shards()
         tables = map_shards(lambda rows: self.score(features.take(rows)), shards, self.jobs)
         return self._with_skipped(list(progress(tables, len(shards), "decoding")), features.skipped)
@@ -51,19 +57,32 @@ class Scoring:
         def work(features: Features) -> tuple[list[Scores], Utterances]:
             return [self.score(features)] if len(features) else [], features.skipped
 
-        extraction = extraction_for(self.source, self.front_ends, audio, channel)
-        shards, table = list(extraction.map(work, "decoding", self.jobs)), table_of(audio)
-        skipped = Utterances.concatenate([skipped for _, skipped in shards])
+        extraction = replace(extraction_for(self.source, self.front_ends, audio, channel), device=self.device)
+        if self.norm:  # no utterance can be scored before all have been heard
+            features = spooled(extraction.map(copy, "extracting", self.jobs))
+            shards = [
+                (
+                    [self.of_features(replace(features, skipped=NOBODY))] if len(features) else [],
+                    features.skipped,
+                )
+            ]
+        else:
+            shards = list(extraction.map(work, "decoding", self.jobs))
+        skipped, table = Utterances.concatenate([skipped for _, skipped in shards]), table_of(audio)
         account_for(skipped.take(skipped[STATUS] == UNREADABLE), len(table), skip_bad)
-        scores = self._with_skipped([own for tables, _ in shards for own in tables], skipped)
-        place = {name: row for row, name in enumerate(table.ids)}
-        places = [
-            place[name if name in place else name.rpartition("_ch")[0]] for name in scores.utterances.ids
-        ]
-        return scores.take(np.argsort(places, kind="stable"))
+        return in_order(
+            self._with_skipped([own for tables, _ in shards for own in tables], skipped), table.ids
+        )
 
     def _with_skipped(self, tables: list[Scores], skipped: Utterances) -> Scores:
         return Scores.concatenate([*tables, self.unscored(skipped, skipped.get(STATUS))])
+
+
+def in_order(scores: Scores, ids: np.ndarray) -> Scores:
+    """In the order of the input's ids, of which one may have become a row for each channel."""
+    place = {name: row for row, name in enumerate(ids)}
+    places = [place[name if name in place else name.rpartition("_ch")[0]] for name in scores.utterances.ids]
+    return scores.take(np.argsort(places, kind="stable"))
 
 
 def extraction_for(

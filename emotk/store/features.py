@@ -52,7 +52,7 @@ def _start(file: h5py.File, name: str, stream: Stream) -> h5py.Group:
     if stream.normalised:
         record = group.create_group("normalisation")
         record.attrs["by"] = stream.normalised.by
-        record.update(means=stream.normalised.plain.means, variances=stream.normalised.plain.variances)
+        record.update(stream.normalised.plain._asdict())
     return group
 
 
@@ -78,5 +78,7 @@ def _read_stream(group: h5py.Group, size: int, source: str) -> Stream:
     normalised = None
     if record := group.get("normalisation"):
         plain = (container.numbers(record, name, size, stream.dims) for name in ("means", "variances"))
-        normalised = Normalised(record.attrs["by"], Moments(stream.lengths, *plain))
+        normalised = Normalised(
+            record.attrs["by"], Moments(container.numbers(record, "counts", size), *plain)
+        )
     return replace(stream, read=read_checked, normalised=normalised)

@@ -1,21 +1,26 @@
 """Model files."""
 
 import json
+from functools import partial
 from typing import Any
 
 import h5py
 import numpy as np
 
 from emotk.dbn.network import Layer, Network
+from emotk.features.pooling import layout
 from emotk.gmm.mixtures import Mixtures
 from emotk.hmm.graph import Graph
 from emotk.models.adapted import Adapted
 from emotk.models.hmmset import HmmSet
 from emotk.models.hybrid import Hybrid
 from emotk.models.model import Branch, Model
+from emotk.models.pooled import Pooled, importances
 from emotk.store import container
 from emotk.store.container import numbers, positive
 from emotk.store.layers import read_layers, write_layers
+
+_POOLED = "centre", "spread", "weights", "bias"
 
 
 def write(file: h5py.Group, model: Model) -> None:
@@ -30,6 +35,10 @@ def write(file: h5py.Group, model: Model) -> None:
         if isinstance(branch.scorer, Adapted):
             _write_mixtures(group.create_group("adapted"), branch.scorer.universal)
             group["adapted/shifts"] = branch.scorer.shifts
+        elif isinstance(branch.scorer, Pooled):
+            group.create_group("pooled").update({name: getattr(branch.scorer, name) for name in _POOLED})
+            if branch.scorer.universal:
+                _write_mixtures(group.create_group("pooled/universal"), branch.scorer.universal)
         else:
             _write_hmms(group.create_group("hmms"), branch.scorer)
 
@@ -51,16 +60,34 @@ def read(file: h5py.Group, source: str) -> Model:
 
 
 def _read_branch(group: h5py.Group, labels: int) -> Branch:
-    standardiser = container.read_standardiser(group)
-    name, read_scorer = ("adapted", _read_adapted) if "adapted" in group else ("hmms", _read_hmms)
-    scorer = read_scorer(group[name], labels, len(standardiser.mean))
-    return Branch(container.read_front_end(group), standardiser, scorer, float(group.attrs["weight"]))
+    front_end, standardiser = container.read_front_end(group), container.read_standardiser(group)
+    readers: dict[str, Any] = {
+        "adapted": _read_adapted,
+        "pooled": partial(_read_pooled, front_end.kind == "VOICE"),
+    }
+    name = next((name for name in readers if name in group), "hmms")
+    scorer = readers.get(name, _read_hmms)(group[name], labels, len(standardiser.mean))
+    return Branch(front_end, standardiser, scorer, float(group.attrs["weight"]))
 
 
-def _read_adapted(group: h5py.Group, labels: int, dims: int) -> Adapted:
+def _read_pooled(voice: bool, group: h5py.Group, labels: int, dims: int) -> Pooled:
+    core = layout(dims, voice).core.shape[1]
+    universal = _read_universal(group["universal"], core) if core else None
+    size = len(importances(dims, voice, universal))
+    centre, spread = numbers(group, "centre", size, dtype=np.float32), positive(group, "spread", size)
+    weights, bias = numbers(group, "weights", labels, size), numbers(group, "bias", labels)
+    return Pooled(voice, universal, centre, spread.astype(np.float32), weights, bias)
+
+
+def _read_universal(group: h5py.Group, dims: int) -> Mixtures:
     universal = _read_mixtures(group, dims)
     if len(universal) != 1:
         raise ValueError("it has more than one universal mixture")
+    return universal
+
+
+def _read_adapted(group: h5py.Group, labels: int, dims: int) -> Adapted:
+    universal = _read_universal(group, dims)
     return Adapted(
         universal, numbers(group, "shifts", labels, universal.weights.size, dims, dtype=np.float32)
     )

@@ -7,12 +7,14 @@ FOLDS = 5
 BREAKDOWNS = level,text
 
 NETWORK_KIND = MFCC_0_D_A
+NETWORK_STATES = 1
+NETWORK_BACKGROUND = none
 CONTEXTS = 17 37
 LAYERS = 2x256
 VALID_SPEAKERS = 8
 DESCENT = --epoch-frames 250000 --weight-cost 0.00002
-TUNING = --rate 0.1 --final-rate 0.005 --max-epochs 15
-SETTINGS = CORPUS NETWORK_KIND CONTEXTS LAYERS VALID_SPEAKERS DESCENT TUNING JOBS
+TUNING = --rate 0.1 --final-rate 0.02 --max-epochs 12
+SETTINGS = CORPUS NETWORK_KIND NETWORK_STATES NETWORK_BACKGROUND CONTEXTS LAYERS VALID_SPEAKERS DESCENT TUNING JOBS
 
 ifndef CORPUS
 $(error Pass CORPUS=dir, a copy of https://github.com/CheyneyComputerScience/CREMA-D with its audio)
@@ -42,8 +44,8 @@ $1/fit.h5 $1/valid.h5: $(OUT)/network.h5 $(call settings,FOLDS VALID_SPEAKERS)
 	emo-select $$< --fold $2/"$$$$FOLDS" --invert \
 	| emo-select - --sample-groups "$$$$VALID_SPEAKERS" $$(if $$(filter fit.h5,$$(@F)),--invert) -o $$@
 
-$1/aligner.h5: $1/fit.h5 $(call settings,BY STATES TOPOLOGY BACKGROUND MIXTURES PASSES)
-	emo-hinit $$< --by "$$$$BY" --states "$$$$STATES" --topology "$$$$TOPOLOGY" --background "$$$$BACKGROUND" \
+$1/aligner.h5: $1/fit.h5 $(call settings,BY NETWORK_STATES TOPOLOGY NETWORK_BACKGROUND MIXTURES PASSES)
+	emo-hinit $$< --by "$$$$BY" --states "$$$$NETWORK_STATES" --topology "$$$$TOPOLOGY" --background "$$$$NETWORK_BACKGROUND" \
 	| emo-herest - $$< --mixtures "$$$$MIXTURES" --passes "$$$$PASSES" $$(threads) -o $$@
 
 $1/dbn%.h5: $1/fit.h5 $(call settings,LAYERS DESCENT)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from emotk.compute.progress import progress
-from emotk.compute.shards import map_shards, offsets_of
+from emotk.compute.shards import map_shards
 from emotk.features.table import Features
 from emotk.models.adapted import Adapted, adapt, add_up, pool
 from emotk.models.cascade import EMOTION, SPEAKER, Cascade, Stage
@@ -17,16 +17,14 @@ from emotk.scores.calibration import fit_scale
 from emotk.scores.metrics import label_indices
 from emotk.steps.cascade.options import list_options
 from emotk.steps.decode import score
-from emotk.steps.initialise import initialise
 from emotk.steps.material import read_batch
-from emotk.steps.reestimate import reestimate
+from emotk.steps.universal import train_universal
 from emotk.utterances import Utterances
 
 log = logging.getLogger(__name__)
 
 # The frames that a Gaussian needs to move its mean halfway from the level above.
 _SHARED_RELEVANCE, _SPEAKER_RELEVANCE, _EMOTION_RELEVANCE = 16, 16, 60
-_UNIVERSAL_FRAMES = 4000  # for each Gaussian; more would only take time
 _EVERYONE = "everyone"
 _HELD_OUT = 2000  # utterances are enough to calibrate one number
 
@@ -35,7 +33,9 @@ def train(features: Features, by: tuple[str, ...], settings: Mapping[str, Any], 
     """`by` ends with the speaker."""
     table = features.utterances.assign(**{_EVERYONE: ["all"] * len(features)})
     features, shared_by = replace(features, utterances=table), by[:-1] or (_EVERYONE,)
-    branch = _universal(features, settings, jobs)
+    log.info("a universal mixture")
+    branch = train_universal(features, settings["mixtures"], settings["passes"], settings["seed"], jobs)
+    branch = replace(branch, scorer=Adapted(branch.scorer.emission, np.empty(0)))
     emotions = table.groups([EMOTION])[0] if EMOTION in by else None
     shared, options = list_options(table, shared_by, emotions), list_options(table, by, emotions)
     held_out = _held_out(table)
@@ -70,16 +70,6 @@ def speakers(cascade: Cascade, features: Features, jobs: int | None) -> Stage:
     )
 
 
-def _universal(features: Features, settings: Mapping[str, Any], jobs: int | None) -> Branch:
-    share = min(1, _UNIVERSAL_FRAMES * settings["mixtures"] / features.stream().lengths.sum())
-    order = np.random.default_rng(settings["seed"]).permutation(len(features))
-    sample = features.take(np.sort(order[: int(np.ceil(share * len(order)))]))
-    log.info("a universal mixture")
-    start = initialise(sample, by=_EVERYONE, states=1, background="none", jobs=jobs)
-    model = reestimate(start, sample, mixtures=settings["mixtures"], passes=settings["passes"], jobs=jobs)
-    return replace(model.branch, scorer=Adapted(model.gaussian_hmms.emission, np.empty(0)))
-
-
 def _held_out(table: Utterances) -> np.ndarray:
     """Every third of each speaker's texts, or else utterances. They calibrate what the rest have trained."""
     held_out, speakers = np.zeros(len(table), bool), table.groups([SPEAKER])[1]
@@ -95,9 +85,7 @@ def _pool(branch: Branch, features: Features, cells: np.ndarray, size: int, jobs
     stream, universal = features.stream(), branch.scorer.universal
 
     def work(rows: np.ndarray) -> np.ndarray:
-        return pool(
-            universal, read_batch(stream, branch.standardiser, rows).frames, offsets_of(stream.lengths[rows])
-        )
+        return pool(universal, *read_batch(stream, branch.standardiser, rows)[:2])
 
     shards = stream.shards()
     totals = np.zeros((size, universal.weights.size, universal.dims + 1), np.float32)

@@ -11,15 +11,15 @@ import numpy as np
 from emotk import defaults
 from emotk.errors import DataError, UsageError, count, some
 from emotk.features.frontend import FrontEnd
-from emotk.features.table import Features
+from emotk.features.table import Features, spooled
 from emotk.models.cascade import COLUMNS, EMOTION, GENDER, SPEAKER, Cascade
 from emotk.models.streams import require_stream
 from emotk.steps.cascade import default, paper
 from emotk.steps.cascade.identify import Identification
 from emotk.steps.cascade.options import check_speakers, has
-from emotk.steps.extract import checked, concatenate, extract, name_streams
+from emotk.steps.extract import checked, extract_batches, name_streams
 from emotk.steps.material import audible
-from emotk.steps.recordings import Audio, Data, resolve, table_of
+from emotk.steps.recordings import Data, resolve_one, table_of
 from emotk.steps.scoring import extraction_for
 from emotk.utterances import Utterances
 
@@ -52,7 +52,7 @@ def train_cascade(
         raise UsageError(
             f"Systems are {some(defaults.SYSTEMS)}; stages are {' or '.join(defaults.STAGES)}; alpha is 0 to 1."
         )
-    source, soft = _one(data), system == "default"
+    source, soft = resolve_one(data), system == "default"
     table = source.utterances if isinstance(source, Features) else table_of(source)
     stages = stages or ",".join(c for c in COLUMNS if c == SPEAKER or has(table, c) or not soft)
     decided = [tuple(stage.split("+")) for stage in stages.split(",")]
@@ -66,7 +66,7 @@ def train_cascade(
             source, [FrontEnd.parse(k).at(source.stream().front_end.rate) for k in kinds], "the system"
         )
     else:
-        features = extract(source, kinds, jobs=jobs, **reading)
+        features = spooled(extract_batches(source, kinds, jobs=jobs, **reading))
     features = _usable(features, jobs)
     settings: dict[str, Any] = {"passes": passes, "seed": seed}
     if soft:
@@ -92,12 +92,12 @@ def enrol(
 
     Nobody else's model changes. A gender or emotion that is not given is taken from the cascade's own decision.
     """
-    source = _one(data)
+    source = resolve_one(data)
     if isinstance(source, Features):
         features = _narrowed(source, cascade.front_ends, cascade.source)
     else:
         extraction = extraction_for(cascade.source, cascade.front_ends, source, channel)
-        features = concatenate(checked(extraction, skip_bad, jobs))
+        features = spooled(checked(extraction, skip_bad, jobs))
     if speaker is not None:
         named = (
             own.assign(speaker=[speaker.strip()] * len(own))
@@ -111,15 +111,6 @@ def enrol(
     features = replace(features, utterances=_completed(cascade, features, jobs))
     added = (default if cascade.soft else paper).speakers(cascade, features, jobs)
     return cascade.with_speakers(cascade.stages[-1].join(added))
-
-
-def _one(data: Data | Sequence[Data]) -> Audio | Features:
-    source, *more = resolve(data)
-    if more:
-        raise DataError(
-            "Give recordings and manifests, or one file of features; not both, nor several such files."
-        )
-    return source
 
 
 def _narrowed(features: Features, front_ends: Sequence[FrontEnd], reader: str) -> Features:
@@ -148,7 +139,7 @@ def _with_impostors(cascade: Cascade, features: Features, seed: int, jobs: int |
         return cascade
     rows = np.sort(np.random.default_rng(seed).permutation(len(features))[:_TRIALS])
     trials = Identification(cascade, (), {SPEAKER: "wrong"}).scoring(jobs).of_features(features.take(rows))
-    matches = np.sort(trials.utterances.numbers("match"))
+    matches = np.sort(trials.utterances.numbers("match")[trials.ok])
     return replace(cascade, impostors=matches, rivals=len(cascade.names[SPEAKER]) - 1)
 
 

@@ -1,0 +1,29 @@
+from typing import Any
+
+import click
+
+import emotk
+from emotk.cli import _files as files
+from emotk.cli import _options as options
+from emotk.cli._command import command, log
+from emotk.errors import count
+
+
+@command(
+    "emo-train",
+    "emo-train labels.csv -o model.h5 && emo-decode model.h5 call.mp3",
+    "emo-train labels.csv --encoder openai/whisper-small -o model.h5",
+)
+@click.argument("manifest")
+@options.training
+@options.output("the model")
+def main(manifest: str, output: str, **settings: Any) -> None:
+    """Train the most accurate recogniser on MANIFEST, or on features.
+
+    Each utterance is pooled into one vector, under a linear layer in which all classes weigh the same. Its
+    penalty and its probabilities are fitted on held-out speakers. emo-xval says how well it does.
+    """
+    files.check_output(output)
+    model = emotk.train(files.load_data([manifest]), **settings)
+    files.save(model, output)
+    log.info("%s from %s", count(len(model.labels), "class"), count(model.counts.sum(), "utterance"))

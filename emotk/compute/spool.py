@@ -1,0 +1,58 @@
+"""Arrays that may outgrow memory: rows in a temporary file."""
+
+import os
+import tempfile
+import weakref
+from collections.abc import Iterable
+from copy import copy
+from typing import Any
+
+import numpy as np
+
+from emotk.compute.cluster import scratch_file
+
+
+class _File:
+    """A worker opens it by name. Without a cluster it has none, so not even kill -9 leaves it behind."""
+
+    def __init__(self, name: str | None = None) -> None:
+        self.file = open(name, "rb") if name else scratch_file() or tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self.file.close)
+
+    def __reduce__(self) -> Any:
+        return _File, (self.file.name,)
+
+
+class Spool:
+    """float32 rows, which are appended and then read by slices from any thread."""
+
+    def __init__(self, blocks: Iterable[np.ndarray] = ()) -> None:
+        self._file, self._first = _File(), 0
+        self.shape: tuple[int, ...] = (0,)
+        for block in blocks:
+            self.append(block)
+
+    def append(self, block: np.ndarray) -> None:
+        if len(block):
+            self._file.file.write(np.ascontiguousarray(block, np.float32).data)
+            self._file.file.flush()
+            self.shape = len(self) + len(block), *block.shape[1:]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, span: slice) -> np.ndarray:
+        part = self.part(span)
+        rows = np.empty(part.shape, np.float32)
+        unread, place = rows.reshape(-1).view(np.uint8), 4 * part._first * int(np.prod(self.shape[1:]))
+        while len(unread):  # one call gives at most 2 GB
+            if not (size := os.preadv(self._file.file.fileno(), [unread.data], place)):
+                raise OSError("A temporary file was cut short.")
+            unread, place = unread[size:], place + size
+        return rows
+
+    def part(self, span: slice) -> "Spool":
+        """The same rows as a slice, not yet read."""
+        rows, part = range(len(self))[span], copy(self)
+        part._first, part.shape = self._first + rows.start, (len(rows), *self.shape[1:])
+        return part

@@ -1,0 +1,1 @@
+"""The recogniser that emo-train makes, and its cross-validation."""
