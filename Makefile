@@ -11,37 +11,33 @@ install: $(VENV)/installed
 
 $(VENV)/installed: setup.cfg pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	"$(BIN)/python" -m pip install --quiet --editable '.[dev]'
+	"$(BIN)/python" -m pip install --quiet --editable .
 	touch $@
 
-$(VENV)/bench-installed: $(VENV)/installed
-	"$(BIN)/python" -m pip install --quiet --editable '.[bench]'
-	touch $@
-
-$(VENV)/cuda-installed: $(VENV)/installed
-	"$(BIN)/python" -m pip install --quiet --editable '.[cuda$(CUDA)]'
+$(VENV)/with-%: $(VENV)/installed
+	"$(BIN)/python" -m pip install --quiet --editable '.[$*]'
 	touch $@
 
 demo: install
 	PATH="$(BIN):$$PATH" recipes/demo/run.sh
 
-test: install
+test: $(VENV)/with-dev
 	"$(BIN)/python" -m pytest
 
-test-gpu: $(VENV)/cuda-installed
+test-gpu: $(VENV)/with-dev $(VENV)/with-cuda$(CUDA)
 	"$(BIN)/python" -m pytest --gpu tests/test_cuda.py
 
-lint: install
+lint: $(VENV)/with-dev
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy" emotk
 	"$(BIN)/lint-imports" --no-cache
 
 # make bench CREMAD=dir. The two variables would hold OpenBLAS to an older processor's kernels.
-bench: $(VENV)/bench-installed
+bench: $(VENV)/with-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE "$(BIN)/python" -m tests.benchmarks $${CREMAD:+--cremad "$$CREMAD"} $(SUITES)
 
-bench-gpu: $(VENV)/cuda-installed $(VENV)/bench-installed
+bench-gpu: $(VENV)/with-cuda$(CUDA) $(VENV)/with-bench
 	"$(BIN)/python" -m tests.benchmarks.gpu
 
 clean:

@@ -18,6 +18,7 @@ from .steps.cascade.identify import identify as identify
 from .steps.cascade.train import enrol as enrol
 from .steps.cascade.train import train_cascade as train_cascade
 from .steps.combine import combine as combine
+from .steps.convert import convert as convert
 from .steps.decode import decode as decode
 from .steps.estimate import estimate as estimate
 from .steps.evaluate import evaluate as evaluate
@@ -33,15 +34,17 @@ from .steps.reestimate import reestimate as reestimate
 from .steps.select import select as select
 from .steps.sphmm import add_prosody as add_prosody
 from .steps.synthesise import synthesise as synthesise
+from .steps.timeline import timeline as timeline
+from .steps.timeline_page import timeline_page as timeline_page
 from .steps.train.train import train as train
 from .steps.train.xval import cross_validate as cross_validate
 from .store.audio import Signals as Signals
 from .store.formats import load as load
 from .store.formats import save as save
 from .store.htk.labels import read_mlf as read_mlf
-from .store.htk.labels import read_script as read_script
 from .store.htk.mmf import read_mmf as read_mmf
 from .store.htk.parameters import read_parameters as read_parameters
+from .store.scripts import read_script as read_script
 from .utterances import Utterances as Utterances
 
 __version__: str

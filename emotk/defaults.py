@@ -13,6 +13,12 @@ WEIGHT_FLOOR = 1e-5
 PASSES = 5
 CORPORA = ("aibo", "cremad", "emodb", "epd", "ravdess", "pattern")
 MAX_STATES = 1000
+MAX_HOURS = 48
+MAX_CHANNELS = 64
+MAX_TEXT_BYTES = 1 << 29
+FORMATS = ("htk", "kaldi", "textgrid", "h5", "csv")
+WINDOW = 3.0
+HOP = 1.0
 MAX_CLASSES = 1000
 MAX_MIXTURES = 8192
 

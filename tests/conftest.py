@@ -54,6 +54,17 @@ def toy(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def recogniser(emodb):
+    """What emo-train makes of EmoDB without the speakers 03 and 08."""
+    return emotk.train(emotk.select(emodb, "speaker!=03,08"))
+
+
+@pytest.fixture(scope="session")
+def unheard(emodb):
+    return emotk.select(emodb, "speaker=03,08")
+
+
 @pytest.fixture
 def features(toy):
     return emotk.load(toy / "all.h5")

@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import emotk
 
-ONE, OTHER = np.random.default_rng(0).integers(-9000, 9000, (2, 16000)).astype(np.int16)
+SWELL = 1.05 + np.sin(np.arange(16000) / 600)  # steady noise would be no speech
+ONE, OTHER = (np.random.default_rng(0).integers(-9000, 9000, (2, 16000)) * SWELL).astype(np.int16)
 
 
 @pytest.fixture

@@ -45,7 +45,7 @@ def test_default_options_are_the_usual_config(oracle):
 def read_set(oracle, name):
     labels = emotk.read_mlf(oracle / name / "labels.mlf")
     paths = emotk.read_script(oracle / name / "files.scp")
-    arrays = {path.stem: emotk.read_parameters(oracle / name / path).frames for path in paths}
+    arrays = {path.stem: emotk.read_parameters(path).frames for path in paths}
     return emotk.Features.of(arrays, emotion=[labels[stem][len(labels[stem]) // 2].name for stem in arrays])
 
 

@@ -7,7 +7,7 @@ import shlex
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import click
@@ -16,6 +16,8 @@ import emotk
 from emotk.errors import DataError, UsageError
 
 log = logging.getLogger("emotk")
+
+_FILES = "FILE", "FEATS", "INPUT", "SCORES", "CSV"
 
 
 class _Process(click.Command):
@@ -28,8 +30,18 @@ class _Process(click.Command):
         try:
             self.main(*args, **{"prog_name": self.name, **kwargs})
         except SystemExit as stop:
-            sys.stdout.flush()
+            with suppress(OSError):  # which has been reported
+                sys.stdout.flush()
             os._exit(int(stop.code or 0))  # every file is closed; unloading the modules would only take time
+
+
+class _FileName(click.types.StringParamType):
+    """Any text, which the shell completes as a file's name."""
+
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[Any]:
+        from click.shell_completion import CompletionItem
+
+        return [CompletionItem(incomplete, type="file")]
 
 
 class Group(_Process, click.Group):
@@ -50,6 +62,11 @@ class Command(_Process):
                 super().invoke(context)
         except UsageError as error:
             raise click.UsageError(str(error), context) from None
+        except KeyboardInterrupt:
+            context.exit(128 + signal.SIGINT)
+        except MemoryError:
+            log.error("There is not enough memory for this.")
+            context.exit(1)
         except BrokenPipeError:
             raise  # click leaves quietly
         except (DataError, OSError) as error:
@@ -61,6 +78,9 @@ class Command(_Process):
 def command(name: str, *examples: str) -> Callable[[Callable[..., None]], click.Command]:
     def decorate(function: Callable[..., None]) -> click.Command:
         made = click.command(name, cls=Command, **_manners(examples))(function)
+        for own in made.params:
+            if own.type is click.STRING and (isinstance(own, click.Argument) or own.metavar in _FILES):
+                own.type = _FileName()
         click.option("-q", "--quiet", is_flag=True, help="Log only warnings and errors.")(made)
         return _version(made)
 

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from emotk import defaults
+from emotk.errors import DataError
+
 if TYPE_CHECKING:
     from emotk.store.files import Source
 
@@ -40,24 +43,61 @@ def _open(name: str) -> "Source":
     return source
 
 
+def _htk(option: str) -> str | None:
+    return click.get_current_context().meta.get(f"htk {option}")
+
+
 def load(name: str, *kinds: str) -> Any:
     from emotk.store.formats import read
 
-    return read(_open(name), *kinds)
+    thing = read(_open(name), *kinds)
+    if config := _htk("config"):
+        from emotk.store.foreign import configured
+
+        return configured(thing, config)
+    return thing
 
 
-def load_data(names: Sequence[str]) -> list[Any]:
-    """Audio files, folders, manifests and features."""
+def load_data(
+    names: Sequence[str], column: str = defaults.BY, *, alone: bool = False, **wishes: Any
+) -> list[Any]:
+    """Audio files, folders, manifests and features; and unless they stand `alone`, those that -S lists."""
     from emotk.store.inputs import gather
 
-    return gather([_open(name) for name in names])
+    script = None if alone else _htk("script")
+    if not names and not script:
+        raise click.UsageError("Name an input, or a script file with -S.")
+    lists: dict[str, Any] = {"script": script and _open(script), "mlf": _htk("mlf"), "config": _htk("config")}
+    return gather([_open(name) for name in names], column=column.lower(), **lists, **wishes)
+
+
+def load_features(name: str | None, column: str) -> Any:
+    from emotk.features.table import Features
+
+    found, *more = load_data([name] if name else [], column, features_only=True)
+    if more or not isinstance(found, Features):
+        raise DataError(f"{found.source} is not one set of features. Make them with emo-featx.")
+    return found
+
+
+def load_any(names: Sequence[str], column: str, **wishes: Any) -> Any:
+    """One file of any kind, or data from several."""
+    if len(names) == 1 and not os.path.isdir(names[0]) and not (_htk("script") or _htk("mlf")):
+        return load(names[0])
+    found, *more = load_data(names, column, **wishes)
+    if more:
+        raise DataError("Convert recordings, or one set of features, at a time.")
+    return found
+
+
+def commands() -> list[str]:
+    return [*history(), click.get_current_context().meta["command"]]
 
 
 def save(thing: Any, target: str, kind: str = "") -> None:
     from emotk.store import formats
 
-    commands = [*history(), click.get_current_context().meta["command"]]
-    formats.save(thing, target, history=commands, kind=kind or formats.kind_of(thing))
+    formats.save(thing, target, history=commands(), kind=kind or formats.kind_of(thing))
 
 
 def wants_table(target: str, score_format: str | None) -> bool:

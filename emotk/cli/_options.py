@@ -139,3 +139,21 @@ training = together(by, encoder, norm, rate, channel, skip_bad, seed, jobs)
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which shares the files."
 )
+
+
+def _remember(context: click.Context, option: click.Parameter, value: str | None) -> None:
+    context.meta[f"htk {option.name}"] = value
+
+
+def _htk(*names: str, help: str) -> Callable[[Any], Any]:
+    """The functions that load the inputs find these for themselves."""
+    return click.option(*names, metavar="FILE", expose_value=False, callback=_remember, help=help)
+
+
+lists = together(
+    _htk("-S", "--script", help="A script file, which lists the inputs."),
+    _htk("-I", "--mlf", help="A master label file, which labels them."),
+)
+htk = together(
+    lists, _htk("-C", "--config", help="The configuration that HTK's features or model were made with.")
+)

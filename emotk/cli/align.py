@@ -11,15 +11,17 @@ from emotk.errors import count
 
 @command("emo-align", "emo-align hmm.h5 train.h5 -o states.h5", "emo-align hmm.h5 train.h5 | emo-info -")
 @click.argument("model")
-@click.argument("features", metavar="FEATS")
+@click.argument("features", metavar="FEATS", required=False)
 @options.device
+@options.htk
 @options.jobs
 @options.scheduler
 @options.output("the alignment")
-def main(model: str, features: str, output: str, **settings: Any) -> None:
+def main(model: str, features: str | None, output: str, **settings: Any) -> None:
     """Find the state of every frame, on the best path through the HMM of the utterance's own class."""
     files.check_output(output)
-    alignment = emotk.align(files.load(model, "model"), files.load(features, "features"), **settings)
+    hmms = files.load(model, "model")
+    alignment = emotk.align(hmms, files.load_features(features, hmms.by[-1]), **settings)
     files.save(alignment, output)
     average = alignment.log_likelihoods.sum() / len(alignment.states)
     log.info("%s aligned, log-likelihood per frame %.4f", count(len(alignment), "utterance"), average)

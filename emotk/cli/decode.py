@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 import emotk
+from emotk import defaults
 from emotk.cli import _files as files
 from emotk.cli import _options as options
 from emotk.cli._command import command, log
@@ -11,11 +12,12 @@ from emotk.errors import count
 
 @command(
     "emo-decode",
-    "emo-decode hmm.h5 call.mp3",
+    "emo-decode model.h5 call.mp3",
     "emo-select all.h5 --where speaker=03 | emo-decode hmm.h5 - | emo-results -",
+    "emo-decode model.h5 meeting.m4a --timeline --html meeting.html -o meeting.TextGrid",
 )
 @click.argument("model")
-@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@click.argument("inputs", metavar="INPUT...", nargs=-1)
 @click.option(
     "--valid", metavar="INPUT", help="Held-out data, which calibrates the probabilities; h5 keeps its scores."
 )
@@ -27,28 +29,56 @@ from emotk.errors import count
     show_default="as trained",
     help="The weight of prosody in an SPHMM.",
 )
+@click.option("--timeline", is_flag=True, help="Label spans of each recording, not the whole of it.")
+@click.option("--window", default=defaults.WINDOW, help="Seconds that a timeline hears at a time.")
+@click.option("--hop", default=defaults.HOP, help="Seconds between its windows.")
+@click.option("--html", metavar="FILE", help="Also write the timeline as a page, with the audio in it.")
+@options.htk
 @options.channel
 @options.skip_bad
 @options.device
 @options.jobs
 @options.scheduler
-@options.score_format
+@click.option(
+    "--format",
+    "score_format",
+    type=click.Choice(["csv", "h5", "textgrid"], case_sensitive=False),
+    show_default="by the output's suffix, else csv",
+    help="h5 keeps the full score table; textgrid is for timelines.",
+)
 @options.output("the predictions")
 def main(
     model: str,
     inputs: tuple[str, ...],
     valid: str | None,
+    timeline: bool,
+    html: str | None,
     output: str,
     score_format: str | None,
     **settings: Any,
 ) -> None:
     """Classify each utterance of INPUT: features, manifests, audio files or folders.
 
-    A class's activation is the log-likelihood per frame of its best path, and p = softmax(scale x activation).
+    p = softmax(scale x activation). An HMM's activation is the log-likelihood per frame of its best path.
     """
-    whole = files.wants_table(output, score_format)
+    from emotk.store.files import write_text
+
+    praat = score_format == "textgrid" if score_format else output.lower().endswith(".textgrid")
+    if (praat or html) and not timeline:
+        raise click.UsageError("A TextGrid or a page needs --timeline.")
+    whole, windows = (
+        files.wants_table(output, score_format),
+        {name: settings.pop(name) for name in ("window", "hop")},
+    )
+    files.check_output(html or output, binary=False)
     recogniser = files.load(model, "model")
-    held_out = files.load_data([valid])[0] if valid else None
-    scores = emotk.decode(recogniser, files.load_data(inputs), valid=held_out, **settings)
-    files.save(scores if whole else scores.predictions(), output)
-    log.info("decided %d of %s", scores.ok.sum(), count(len(scores), "utterance"))
+    settings["valid"] = files.load_data([valid], alone=True)[0] if valid else None
+    data = files.load_data(inputs, recogniser.by[-1])
+    if timeline:
+        scores = emotk.timeline(recogniser, data, **windows, **settings)
+    else:
+        scores = emotk.decode(recogniser, data, **settings)
+    if html:
+        write_text(emotk.timeline_page(scores), html)
+    files.save(scores if whole or praat else scores.predictions(), output, "textgrid" if praat else "")
+    log.info("decided %d of %s", scores.ok.sum(), count(len(scores), "span" if timeline else "utterance"))

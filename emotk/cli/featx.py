@@ -23,13 +23,14 @@ def _option(setting: Field[Any]) -> Any:
     "emo-featx wav/ -C htk.cfg | emo-info -",
     "emo-featx all.csv --kind FBANK+PITCH:filters=40 --kind MFCC_D:window=16,shift=7 -o two.h5",
 )
-@click.argument("audio", nargs=-1, required=True)
+@click.argument("audio", nargs=-1)
 @click.option(
     "--kind", multiple=True, metavar="KIND", show_default=defaults.KIND, help="Repeat it for more streams."
 )
 @click.option(
     "-C", "--config", metavar="FILE", help="Settings from an HTK configuration; options override it."
 )
+@options.lists
 @options.encoder
 @options.rate
 @options.channel

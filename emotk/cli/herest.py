@@ -16,7 +16,7 @@ from emotk.errors import count
     "emo-herest hmm.h5 new-room.h5 --map 16 -o adapted.h5",
 )
 @click.argument("model")
-@click.argument("features", metavar="FEATS")
+@click.argument("features", metavar="FEATS", required=False)
 @click.option(
     "--mixtures",
     type=click.IntRange(1, defaults.MAX_MIXTURES),
@@ -34,13 +34,15 @@ from emotk.errors import count
 @click.option(
     "--weight-floor", type=options.ABOVE_ZERO, default=defaults.WEIGHT_FLOOR, help="The least mixture weight."
 )
+@options.htk
 @options.jobs
 @options.scheduler
 @options.output("the model")
-def main(model: str, features: str, output: str, **settings: Any) -> None:
+def main(model: str, features: str | None, output: str, **settings: Any) -> None:
     """Train HMMs by Baum-Welch, doubling their Gaussians until there are enough."""
     files.check_output(output)
-    trained = emotk.reestimate(files.load(model, "model"), files.load(features, "features"), **settings)
+    hmms = files.load(model, "model")
+    trained = emotk.reestimate(hmms, files.load_features(features, hmms.by[-1]), **settings)
     files.save(trained, output)
     passes = count(len(trained.facts["log_likelihoods"]), "pass")
     log.info("%s after %s", count(len(trained.labels), "HMM"), passes)

@@ -13,7 +13,7 @@ from emotk.errors import count
 @command(
     "emo-hinit", "emo-hinit train.h5 --by emotion --states 3 | emo-herest - train.h5 --mixtures 16 -o hmm.h5"
 )
-@click.argument("features", metavar="FEATS")
+@click.argument("features", metavar="FEATS", required=False)
 @options.by
 @click.option(
     "--states", type=click.IntRange(1, defaults.MAX_STATES), default=defaults.STATES, help="Emitting states."
@@ -38,14 +38,15 @@ from emotk.errors import count
 )
 @options.stream
 @options.seed
+@options.htk
 @options.jobs
 @options.output("the model")
-def main(features: str, output: str, **settings: Any) -> None:
+def main(features: str | None, output: str, **settings: Any) -> None:
     """Make a first HMM for each class, with one Gaussian in each state.
 
     Left-to-right states start from equal stretches of each utterance, and ergodic ones from k-means.
     """
     files.check_output(output)
-    model = emotk.initialise(files.load(features, "features"), **settings)
+    model = emotk.initialise(files.load_features(features, settings["by"]), **settings)
     files.save(model, output)
     log.info("%s from %s", count(len(model.labels), "HMM"), count(model.counts.sum(), "utterance"))

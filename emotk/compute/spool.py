@@ -1,7 +1,6 @@
 """Arrays that may outgrow memory: rows in a temporary file."""
 
 import os
-import tempfile
 import weakref
 from collections.abc import Iterable
 from copy import copy
@@ -10,17 +9,20 @@ from typing import Any
 import numpy as np
 
 from emotk.compute.cluster import scratch_file
+from emotk.errors import DataError
 
 
 class _File:
-    """A worker opens it by name. Without a cluster it has none, so not even kill -9 leaves it behind."""
+    """A worker opens it by name."""
 
     def __init__(self, name: str | None = None) -> None:
-        self.file = open(name, "rb") if name else scratch_file() or tempfile.TemporaryFile()  # noqa: SIM115
+        self.file = open(name, "rb") if name else scratch_file()  # noqa: SIM115
         weakref.finalize(self, self.file.close)
 
     def __reduce__(self) -> Any:
-        return _File, (self.file.name,)
+        if isinstance(self.file.name, str):
+            return _File, (self.file.name,)
+        raise DataError("These features were read before the cluster was joined. Load them inside its block.")
 
 
 class Spool:

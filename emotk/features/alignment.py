@@ -16,6 +16,7 @@ class Alignment:
     offsets: np.ndarray  # (N + 1,)
     log_likelihoods: np.ndarray  # (N,) of each best path
     names: tuple[str, ...]  # such as anger[1], for each of the model's emissions
+    shift: float  # ms from one frame to the next
     skipped: Utterances = NOBODY  # utterances that could not be aligned, and why
 
     def __len__(self) -> int:

@@ -1,49 +1,74 @@
 """From samples to the frames that a front end describes."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from emotk.compute.jit import inline, kernel
 from emotk.compute.shards import Joined, join
-from emotk.features import mel
-from emotk.features.frontend import LIBROSA_GRID, FrontEnd
+from emotk.features import mel, pitch, plp, prosody, voice
+from emotk.features.framing import LONG, frame_count
+from emotk.features.frontend import HTK_GRID, LIBROSA_GRID, FrontEnd
+
+_PIECE = 1 << 21  # samples
+_OVERLAP = 100  # frames
 
 
-def analyse(signals: Sequence[np.ndarray], front_end: FrontEnd, device: str = "auto") -> Joined:
+def analyse(signals: Sequence[Any], front_end: FrontEnd, device: str = "auto") -> Joined:
     """The frames of signals on the int16 scale, at the front end's rate and a window or more long.
 
+    A signal is an array, or anything that gives arrays when sliced.
     Many signals go through each kernel in one call, so that threads seldom wait for the GIL.
     """
     if front_end.encoder:
         from emotk.features.encoder import encode
 
-        return join([encode(signal, front_end, device) for signal in signals])
+        return join([encode(signal[:], front_end, device) for signal in signals])
     parts = [_part(signals, front_end, base, qualifiers) for base, qualifiers in front_end.parts]
     return (
         parts[0] if len(parts) == 1 else Joined(np.hstack([part.values for part in parts]), parts[0].offsets)
     )
 
 
-def _part(signals: Sequence[np.ndarray], front_end: FrontEnd, base: str, qualifiers: str) -> Joined:
+def _statics(signals: Sequence[np.ndarray], front_end: FrontEnd, base: str, qualifiers: str) -> Joined:
     if base in LIBROSA_GRID:
         from emotk.features import librosa_kinds
 
-        statics = join([librosa_kinds.statics(signal, front_end, base) for signal in signals])
-    elif base == "PITCH":
-        from emotk.features import pitch
+        return join([librosa_kinds.statics(signal, front_end, base) for signal in signals])
+    if base == "PITCH":
+        return pitch.track(signals, front_end)
+    if base == "VOICE":
+        return voice.descriptors(signals, front_end)
+    if base == "PROSODY":
+        return prosody.segments(signals, front_end)
+    if base == "PLP":
+        return plp.statics(signals, front_end, qualifiers)
+    return mel.statics(signals, front_end, base, qualifiers)
 
-        statics = pitch.track(signals, front_end)
-    elif base == "VOICE":
-        from emotk.features import voice
 
-        statics = voice.descriptors(signals, front_end)
-    elif base == "PROSODY":
-        from emotk.features import prosody
+def _in_pieces(signal: Any, front_end: FrontEnd, base: str, qualifiers: str) -> np.ndarray:
+    """The statics of a signal of any length. Pieces overlap, since the pitch tracker looks around."""
+    window, shift = front_end.samples(front_end.window), front_end.samples(front_end.shift)
+    count, step = (
+        frame_count(len(signal), window, shift),
+        (_PIECE if len(signal) > LONG else LONG) // shift + 1,
+    )
+    pieces = []
+    for first in range(0, count, step):
+        begin = max(0, first - _OVERLAP)
+        samples = signal[begin * shift : (first + step + _OVERLAP) * shift + window]
+        pieces.append(_statics([samples], front_end, base, qualifiers).values[first - begin :][:step])
+    return np.concatenate(pieces)
 
-        statics = prosody.segments(signals, front_end)
+
+def _part(signals: Sequence[Any], front_end: FrontEnd, base: str, qualifiers: str) -> Joined:
+    if base in HTK_GRID and max(map(len, signals)) > LONG:
+        statics = join([_in_pieces(signal, front_end, base, qualifiers) for signal in signals])
     else:
-        statics = mel.statics(signals, front_end, base, qualifiers)
+        statics = _statics([signal[:] for signal in signals], front_end, base, qualifiers)
+    if "E" in qualifiers:
+        mel.normalise_energy(statics, front_end)
     for own in statics.pieces() if "Z" in qualifiers else ():
         spectral = own[:, :-1] if "E" in qualifiers else own
         spectral -= spectral.mean(axis=0, dtype=np.float64)

@@ -1,9 +1,13 @@
 """From a signal to frames: sixteen side by side, so that each lane of a kernel works on one."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from emotk.compute.jit import inline
 from emotk.compute.lanes import LANES, load, store
+
+LONG = 1 << 24  # samples, about 17 minutes; longer signals are handled in pieces
 
 
 def resample(signal: np.ndarray, rate: float, target: float, quality: str = "HQ") -> np.ndarray:
@@ -12,6 +16,17 @@ def resample(signal: np.ndarray, rate: float, target: float, quality: str = "HQ"
     import soxr
 
     return soxr.resample(np.asarray(signal, np.float32), rate, target, quality)
+
+
+def resample_blocks(blocks: Iterable[np.ndarray], rate: int, target: int) -> Iterator[np.ndarray]:
+    if rate == target:
+        yield from blocks
+        return
+    import soxr
+
+    stream = soxr.ResampleStream(rate, target, 1)
+    yield from (stream.resample_chunk(np.asarray(block, np.float32)) for block in blocks)
+    yield stream.resample_chunk(np.empty(0, np.float32), last=True)
 
 
 def frame_count(samples: int, window: int, shift: int) -> int:

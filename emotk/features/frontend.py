@@ -8,7 +8,7 @@ from emotk import defaults
 from emotk.errors import UsageError, some
 
 # Each base kind with the qualifiers that it takes.
-HTK_GRID = {"MFCC": "E0DAZ", "FBANK": "E0DAZ", "PITCH": "DAZ", "VOICE": "DA"}
+HTK_GRID = {"MFCC": "E0DAZ", "FBANK": "E0DAZ", "PLP": "E0DAZ", "PITCH": "DAZ", "VOICE": "DA"}
 LIBROSA_GRID = {"LIBROSA_MEL": "DAZ", "LIBROSA_MFCC": "DAZ", "PYIN": "DAZ"}
 SEGMENTAL = {"PROSODY": "DAZ"}
 ENCODER = "ENCODER"
@@ -21,6 +21,8 @@ _LIMITS = {
     "preemphasis": (0, 1),
     "filters": (2, 512),
     "cepstra": (1, 512),
+    "lpc_order": (1, 512),
+    "compression": (0.01, 1),
     "lifter": (0, 1000),
     "low": (0, 192000),
     "high": (0, 192000),
@@ -56,6 +58,8 @@ class FrontEnd:
     high: float = _setting(0.0, "Highest frequency in Hz; 0 is half the rate.")
     cepstra: int = _setting(12, "Cepstral coefficients.")
     lifter: int = _setting(22, "Cepstral lifter; 0 is none.")
+    lpc_order: int = _setting(12, "Of PLP's all-pole model.")
+    compression: float = _setting(0.33, "PLP's exponent of loudness.")
     raw_energy: bool = _setting(True, "Take _E before pre-emphasis and window.")
     normalise_energy: bool = _setting(True, "Put each utterance's largest _E at 1.")
     energy_scale: float = _setting(0.1, "Scale of normalised _E.")
@@ -67,6 +71,7 @@ class FrontEnd:
     segment: float = _setting(200.0, "Length of a PROSODY segment in ms.")
     encoder: str = ""  # a Hugging Face name or a folder, for the kind ENCODER
     layer: int = 0  # of the encoder, from 1; 0 is the middle one
+    origin: str = ""  # for USER: the HTK kind that the frames are said to be
 
     def __post_init__(self) -> None:
         if self.kind == USER:
@@ -84,6 +89,8 @@ class FrontEnd:
                 raise UsageError(f"{name} must be from {least} to {most}, not {getattr(self, name)}.")
         if bases & {"MFCC", "LIBROSA_MFCC"} and self.cepstra > self.filters:
             raise UsageError(f"{self.filters} filters cannot give {self.cepstra} cepstra.")
+        if "PLP" in bases and self.lpc_order > self.filters:
+            raise UsageError(f"{self.filters} filters cannot give a model of order {self.lpc_order}.")
         if self.min_f0 >= self.max_f0 or 0 < self.high <= self.low:
             raise UsageError("Each lowest frequency must be below its highest.")
 
@@ -94,7 +101,7 @@ class FrontEnd:
         for item in filter(None, own.split(",")):
             name, _, value = item.strip().replace("-", "_").partition("=")
             settings[name] = parse_setting(name, value)
-        return cls(**{**settings, "kind": kind})
+        return cls(**{"power": kind.upper().startswith("PLP"), **settings, "kind": kind})
 
     @classmethod
     def of_encoder(cls, name: str | os.PathLike[str], layer: int | None = None) -> "FrontEnd":
@@ -118,10 +125,20 @@ class FrontEnd:
     def at(self, rate: int) -> "FrontEnd":
         return replace(self, rate=rate)
 
+    def accepts(self, given: "FrontEnd") -> bool:
+        """Whether a model of these features can read those. Of frames from elsewhere, only the HTK kind is known."""
+        if self.kind != USER:
+            return self == given
+        if given.kind != USER:
+            return self.origin == given.kind
+        return self.origin == given.origin or "" in (self.origin, given.origin)
+
     def differences(self, other: "FrontEnd") -> str:
         """This front end's settings where the other's are different, the kind aside."""
         names = [f.name for f in fields(self)[1:] if getattr(self, f.name) != getattr(other, f.name)]
-        return ", ".join(f"{name}={getattr(self, name):{'' if name == 'encoder' else 'g'}}" for name in names)
+        return ", ".join(
+            f"{name}={getattr(self, name):{'' if name in ('encoder', 'origin') else 'g'}}" for name in names
+        )
 
 
 SETTINGS = {setting.name: setting for setting in fields(FrontEnd) if setting.metadata}

@@ -40,10 +40,25 @@ def statics(signals: Sequence[np.ndarray], front_end: FrontEnd, base: str, quali
     _analyse(
         *join(signals, np.float32), analysis, plan, phase_buffer(window, shift), *scratch, result, offsets
     )
-    if analysis.energy and front_end.normalise_energy:
-        span = front_end.silence_floor * math.log(10) / 10
-        _normalise_energy(result, offsets, span, float(front_end.energy_scale))
     return Joined(result, offsets)
+
+
+def normalise_energy(frames: Joined, front_end: FrontEnd) -> None:
+    """Of the last column, in place, if the front end asks for it."""
+    if front_end.normalise_energy:
+        _normalise_energy(*frames, front_end.silence_floor * math.log(10) / 10, float(front_end.energy_scale))
+
+
+def centres(front_end: FrontEnd) -> np.ndarray:
+    """Of the filters, in Hz."""
+    return 700 * np.expm1(
+        np.linspace(*_mel(np.array(_band(front_end)[1:])), front_end.filters + 2)[1:-1] / 1127
+    )
+
+
+def liftering(front_end: FrontEnd) -> np.ndarray:
+    orders, lifter = np.arange(1, front_end.cepstra + 1), front_end.lifter
+    return 1 + lifter / 2 * np.sin(np.pi * orders / max(lifter, 1))
 
 
 def _mel(hertz: np.ndarray | float) -> np.ndarray:
@@ -70,12 +85,18 @@ def _design(front_end: FrontEnd, base: str, qualifiers: str) -> tuple[_Analysis,
     return analysis, fourier.plan(size)
 
 
-def _filters(front_end: FrontEnd, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Triangles evenly spaced in mel."""
+def _band(front_end: FrontEnd) -> tuple[float, float, float]:
+    """The rate, and the lowest and highest frequency."""
     rate = 1e7 / int(1e7 / front_end.rate)  # HTK truncates the sample period: 44100 Hz becomes 44247.8
     low, high = front_end.low, front_end.high or rate / 2
     if not low < high <= rate / 2:
         raise UsageError(f"A band of {low:g} to {high:g} Hz does not fit audio at {front_end.rate} Hz.")
+    return rate, low, high
+
+
+def _filters(front_end: FrontEnd, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Triangles evenly spaced in mel."""
+    rate, low, high = _band(front_end)
     first, stop = int(low * size / rate + 1.5), min(size // 2, int(high * size / rate + 0.5))
     corners = np.linspace(_mel(low), _mel(high), front_end.filters + 2)
     bins = _mel(np.arange(size // 2) * rate / size)
@@ -85,13 +106,12 @@ def _filters(front_end: FrontEnd, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _basis(front_end: FrontEnd, base: str, c0: bool) -> np.ndarray:
-    filters, lifter = front_end.filters, front_end.lifter
+    filters = front_end.filters
     orders = (np.arange(filters // 2) if base == "VOICE" else np.arange(1, front_end.cepstra + 1))[:, None]
     cosines = np.sqrt(2 / filters) * np.cos(np.pi * orders * (np.arange(filters) + 0.5) / filters)
     if base == "VOICE":  # the cepstra from c0, then the means of neighbouring filters
         return np.vstack([cosines, np.repeat(np.eye(filters // 2), 2, axis=1) / 2])
-    lifted = cosines * (1 + lifter / 2 * np.sin(np.pi * orders / lifter)) if lifter else cosines
-    rows = lifted if base == "MFCC" else np.eye(filters)
+    rows = cosines * liftering(front_end)[:, None] if base == "MFCC" else np.eye(filters)
     return np.vstack([rows, np.full(filters, np.sqrt(2 / filters))]) if c0 else rows
 
 

@@ -16,7 +16,9 @@ def segments(signals: Sequence[np.ndarray], front_end: FrontEnd) -> Joined:
     An utterance is cut into equal segments, so that every model is scored on the same observations.
     """
     contour, frames = pitch.track(signals, front_end)
-    energy = mel.statics(signals, replace(front_end, filters=2), "FBANK", "E").values[:, -1]
+    bands = mel.statics(signals, replace(front_end, filters=2), "FBANK", "E")
+    mel.normalise_energy(bands, front_end)
+    energy = bands.values[:, -1]
     lengths = np.diff(frames)
     counts = np.clip(np.rint(lengths * front_end.shift / front_end.segment).astype(np.int64), 1, lengths)
     starts = cut(frames, counts)

@@ -1,6 +1,6 @@
 """A report as a list of parts, which can be set as text or as one self-contained page.
 
-Parts hold plain text. It is escaped here and nowhere else.
+Parts hold plain text. It is escaped here.
 """
 
 from base64 import b64encode
@@ -27,7 +27,11 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]  # the first is the header
 
 
-Part = str | Heading | Figure | Cards | Table | list["Part"]  # a list stands side by side
+class Markup(NamedTuple):
+    html: str  # for pages only, and already escaped
+
+
+Part = str | Markup | Heading | Figure | Cards | Table | list["Part"]  # a list stands side by side
 
 
 def percent(fraction: float, digits: int = 1) -> str:
@@ -49,7 +53,7 @@ def _text(part: Part) -> str:
     match part:
         case Heading(words):
             return f"{words}\n{'-' * len(words)}"
-        case Figure():
+        case Figure() | Markup():
             return ""
         case Cards(items):
             return "\n".join(f"{name:<9}{value:>7}   {remark}".rstrip() for name, value, remark in items)
@@ -78,6 +82,8 @@ def _html(part: Part) -> str:
     match part:
         case Heading(words):
             return _element("h2", words)
+        case Markup(html):
+            return html
         case Figure(caption, draw):
             source = f"data:image/svg+xml;base64,{b64encode(draw().encode()).decode()}"
             return f'<figure><img alt="{escape(caption)}" src="{source}">{_element("figcaption", caption)}</figure>'

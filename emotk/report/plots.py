@@ -17,12 +17,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 INK, ACCENT = "#2b6cb0", "#c05621"
-_COLOURS = [INK, ACCENT, "#2f855a", "#6b46c1", "#4a5568", "#b83280", "#b7791f", "#319795"]
+COLOURS = [INK, ACCENT, "#2f855a", "#6b46c1", "#4a5568", "#b83280", "#b7791f", "#319795"]
 _STYLE = {
     "text.parse_math": False,  # a label with dollar signs is still a label
     "svg.fonttype": "none",  # the browser draws the text, in any script
     "svg.hashsalt": "emotk",
-    "axes.prop_cycle": f"cycler(color={_COLOURS})",
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
     "font.size": 9.5,
     "axes.spines.top": False,
     "axes.spines.right": False,

@@ -26,6 +26,7 @@ class Scores:
     probabilities: np.ndarray  # (N, L)
     valid_uar: float = math.nan  # on `valid`, or else from the model's training
     valid: "Scores | None" = None  # the same system's scores on validation data
+    spans: bool = False  # whether the rows are a timeline's, and so have a start and an end
 
     @classmethod
     def of_probabilities(
@@ -109,7 +110,9 @@ class Scores:
     def predictions(self) -> Utterances:
         """The table as text, as it is printed."""
         columns = {"id": self.utterances.ids, "status": self.status, "predicted": self.predicted}
-        if any(self.reference):
+        if self.spans:
+            columns |= {name: self.utterances[name] for name in ("start", "end")}
+        elif any(self.reference):
             columns["reference"] = self.reference
         names = ["confidence", *(f"p_{label}" for label in self.labels)]
         numbers = np.vstack([self.probabilities.max(axis=1), self.probabilities.T])

@@ -34,5 +34,6 @@ def align(model: Model, features: Features, *, device: str = "auto", jobs: int |
         offsets_of(material.stream.lengths[rows]),
         totals[rows],
         hmms.state_names(model.labels),
+        material.stream.front_end.period,
         Utterances.concatenate([features.skipped, skipped]),
     )

@@ -29,6 +29,7 @@ def decode(
     norm: str | None = None,
     channel: int | str | None = None,
     skip_bad: bool = False,
+    quiet: bool = False,
     device: str = "auto",
     jobs: int | None = None,
 ) -> Scores:
@@ -37,12 +38,16 @@ def decode(
     Scores on `valid` are kept beside the others, and calibrate the probabilities.
     `priors` is "equal", "train" for the classes' shares in training, or a weight for each label.
     `alpha` is the weight of an SPHMM's prosody. `norm` normalises the data as `normalise` does.
+    Utterances without a decision are logged unless `quiet`.
     """
     trained = model.branches[0].standardiser.by
     if norm and not trained:
         raise UsageError(f"{model.source} was trained on plain features. Train it with --norm {norm} too.")
     model = placed(model if alpha is None else model.with_alpha(alpha), device)
-    offsets, scoring = log_priors(model, priors), replace(_scoring(model, jobs), norm=norm, device=device)
+    offsets, scoring = (
+        log_priors(model, priors),
+        replace(_scoring(model, jobs), norm=norm, quiet=quiet, device=device),
+    )
     if valid is None:
         return rescaled(scoring.of_inputs(data, channel, skip_bad), model.scale, offsets)
     held_out, scores = (scoring.of_inputs(inputs, channel, skip_bad) for inputs in (valid, data))

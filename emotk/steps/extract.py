@@ -11,7 +11,7 @@ from emotk.errors import DataError, UsageError, count
 from emotk.features.frontend import USER, FrontEnd
 from emotk.features.table import Features, Stream
 from emotk.steps.recordings import Audio, Data, Extraction, account_for, name_of, read_row, resolve, table_of
-from emotk.store.audio import Unreadable
+from emotk.store.decoders import Unreadable
 from emotk.store.files import PathLike
 from emotk.store.htk.config import read_config
 from emotk.utterances import Utterances
@@ -59,6 +59,7 @@ def plan_extraction(
     if more or isinstance(recordings, Features):
         raise DataError("Features are made from one manifest or set of recordings, not from other features.")
     settings = {**(read_config(config) if config else {}), **settings}
+    settings.pop("rate", None)  # the audio knows its own
     kinds = [kind] if isinstance(kind, str) else kind or [settings.get("kind", defaults.KIND)] * (not encoder)
     front_ends = [FrontEnd.parse(text, **settings) for text in kinds]
     if encoder:

@@ -1,11 +1,13 @@
 """Reading and analysing recordings shard by shard, with an account of those that fail."""
 
 import logging
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +15,11 @@ from emotk.compute.progress import progress
 from emotk.compute.shards import Result, map_shards, runs
 from emotk.errors import DataError, UsageError, count
 from emotk.features.analysis import analyse
-from emotk.features.framing import resample
 from emotk.features.frontend import FrontEnd
 from emotk.features.table import SHARD_BYTES, Features, Stream
 from emotk.scores.table import TOO_SHORT, UNREADABLE
-from emotk.store.audio import Signals, Unreadable, from_array, pick_channels, read_audio
+from emotk.store.audio import Samples, Signals, from_array, mono, pick_channels, read_audio
+from emotk.store.decoders import Unreadable
 from emotk.store.files import PathLike, opened
 from emotk.store.inputs import gather
 from emotk.utterances import CAUSE, Utterances
@@ -59,7 +61,7 @@ def table_of(audio: Audio) -> Utterances:
     return audio.utterances if isinstance(audio, Signals) else audio
 
 
-def read_row(audio: Audio, row: int) -> tuple[np.ndarray, int]:
+def read_row(audio: Audio, row: int) -> tuple[Samples, int]:
     if isinstance(audio, Signals):
         return from_array(audio.arrays[row]), audio.rate
     return read_audio(audio["path"][row], _cell(audio, "start", row), _cell(audio, "end", row))
@@ -96,7 +98,7 @@ class Extraction:
     def _sizes(self) -> np.ndarray:
         """Roughly, each row's bytes of audio."""
         if isinstance(self.audio, Signals):
-            return np.array([2 * array.size for array in self.audio.arrays])
+            return np.array([2 * math.prod(array.shape) for array in self.audio.arrays])
         sizes = np.zeros(len(self.audio), np.int64)
         for row, (path, start, end) in enumerate(
             zip(*map(self.audio.get, ("path", "start", "end")), strict=True)
@@ -107,47 +109,52 @@ class Extraction:
                 )
         return sizes
 
-    def _extract(self, rows: np.ndarray) -> Features:
-        table = table_of(self.audio)
-        kept, channels, signals, faults = [], list[str](), list[tuple[np.ndarray, int]](), {}
-        with (
-            _WAV_TURN
-            if all(path.lower().endswith(".wav") for path in table.get("path")[rows])
-            else nullcontext()
-        ):
-            for row in rows:
+    def read(self, rows: np.ndarray) -> tuple[Utterances, list[dict[int, Any]], Utterances]:
+        """A table of the rows' signals, each signal at the front ends' rates, and the rows that failed."""
+        table, rates = table_of(self.audio), {front_end.rate for front_end in self.front_ends.values()}
+        wav = all(path.lower().endswith(".wav") for path in table["path"][rows]) if "path" in table else False
+        kept, channels, signals, faults, raw = [], list[str](), list[dict[int, Any]](), {}, {}
+        with _WAV_TURN if wav else nullcontext():
+            for row in rows.tolist():
                 try:
-                    found, rate = self._read(table, row)
+                    raw[row] = self._read(table, row)
                 except Unreadable as error:
                     faults[row] = error
-                    continue
-                kept += [row] * len(found)
-                channels += found.keys()
-                signals += [(signal, rate) for signal in found.values()]
-        utterances = table.take(np.array(kept, int))
+        for row in list(raw):
+            samples, rate = raw.pop(row)
+            try:
+                found = pick_channels(samples, _cell(table, "channel", row) or self.channel)
+                signals += [{own: mono(samples, mix, rate, own) for own in rates} for mix in found.values()]
+            except Unreadable as error:
+                faults[row] = error
+                continue
+            kept += [row] * len(found)
+            channels += found.keys()
+        utterances, faults = table.take(np.array(kept, int)), dict(sorted(faults.items()))
         if any(channels):
             utterances = utterances.assign(
                 id=(f"{name}_ch{n}" if n else name for name, n in zip(utterances.ids, channels, strict=True)),
                 channel=(n or own for own, n in zip(utterances.get("channel"), channels, strict=True)),
             )
-        rates = {front_end.rate for front_end in self.front_ends.values()}
-        at = {rate: [resample(*signal, rate) for signal in signals] for rate in rates}
+        statuses = [TOO_SHORT if isinstance(error, TooShort) else UNREADABLE for error in faults.values()]
+        return utterances, signals, table.take(np.array(list(faults), int)).skipped(statuses, faults.values())
+
+    def _extract(self, rows: np.ndarray) -> Features:
+        utterances, signals, skipped = self.read(rows)
         streams = {
-            name: Stream.over(*analyse(at[own.rate], own, self.device), own) if kept else Stream.of([], own)
+            name: Stream.over(*analyse([signal[own.rate] for signal in signals], own, self.device), own)
+            if signals
+            else Stream.of([], own)
             for name, own in self.front_ends.items()
         }
-        statuses = [TOO_SHORT if isinstance(error, TooShort) else UNREADABLE for error in faults.values()]
-        return Features(
-            utterances, streams, table.take(np.array(list(faults), int)).skipped(statuses, faults.values())
-        )
+        return Features(utterances, streams, skipped)
 
-    def _read(self, table: Utterances, row: int) -> tuple[dict[str, np.ndarray], int]:
-        """A row's signals by channel, and their rate."""
+    def _read(self, table: Utterances, row: int) -> tuple[Samples, int]:
         samples, rate = read_row(self.audio, row)
         self.check_rate(name_of(table, row), rate)
         if any(len(samples) * own.rate < own.samples(own.window) * rate for own in self.front_ends.values()):
             raise TooShort(f"it lasts {1000 * len(samples) / rate:.0f} ms, less than one frame")
-        return pick_channels(samples, _cell(table, "channel", row) or self.channel), rate
+        return samples, rate
 
 
 def list_faults(skipped: Utterances) -> str:

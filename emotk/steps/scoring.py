@@ -16,7 +16,7 @@ from emotk.scores.table import OK, UNKNOWN, UNREADABLE, Scores
 from emotk.steps.extract import name_streams
 from emotk.steps.normalise import normalise
 from emotk.steps.recordings import Audio, Data, Extraction, account_for, resolve, resolve_one, table_of
-from emotk.store.audio import Unreadable
+from emotk.store.decoders import Unreadable
 from emotk.utterances import NOBODY, STATUS, Utterances
 
 log = logging.getLogger(__name__)
@@ -30,6 +30,7 @@ class Scoring:
     unscored: Callable[[Utterances, np.ndarray], Scores]  # rows without a decision, given their statuses
     jobs: int | None
     norm: str | None = None
+    quiet: bool = False
     device: str = "auto"
 
     def of_inputs(self, data: Data | Sequence[Data], channel: int | str | None, skip_bad: bool) -> Scores:
@@ -39,7 +40,7 @@ class Scoring:
             for item in ([resolve_one(data)] if self.norm else resolve(data))
         ]
         scores = Scores.concatenate(tables)
-        for status in sorted(set(scores.status) - {OK, UNKNOWN}):
+        for status in sorted(set(scores.status) - {OK, UNKNOWN}) if not self.quiet else ():
             names = dict.fromkeys(scores.utterances.ids[scores.status == status])
             log.warning(
                 "No decision on %s (%s): %s", count(len(names), "utterance"), status, ", ".join(names)

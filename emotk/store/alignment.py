@@ -9,6 +9,7 @@ from emotk.store import container
 
 def write(file: h5py.File, alignment: Alignment) -> None:
     file.update(frames=alignment.states[:, None], offsets=alignment.offsets)
+    file.attrs["shift"] = alignment.shift
     file["log_likelihoods"] = alignment.log_likelihoods
     container.write_texts(file, "states", alignment.names)
     container.write_utterances(file, "utterances", alignment.utterances)
@@ -27,5 +28,6 @@ def read(file: h5py.File, source: str) -> Alignment:
         container.read_offsets(file, len(utterances), len(states)),
         container.numbers(file, "log_likelihoods", len(utterances)),
         names,
+        float(file.attrs["shift"]),
         container.read_utterances(file["skipped"], source),
     )

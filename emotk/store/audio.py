@@ -1,25 +1,22 @@
 """Recordings, from files or arrays, as samples on the int16 scale."""
 
-import os
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from emotk import defaults
+from emotk.compute.spool import Spool
 from emotk.errors import DataError
+from emotk.features.framing import LONG, resample, resample_blocks
+from emotk.store.decoders import Sound, Unreadable, open_sound
 from emotk.utterances import Utterances
 
 _SAME_SOUND = 0.8  # channels that correlate this well are one recording
 _LOUDEST = 64  # floats beyond this are not overshoot but on another scale
 _DEAD_CHANNEL = 1e-5  # of the loudest channel's energy
-# libsndfile reads a file that ends early without complaint, but notes the sizes in its log.
-_SHORTFALL = re.compile(r"^\s*(?:data|SSND|Data Size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
-_STREAMED = 0x7FFF0000  # programs that write to a pipe declare this many bytes or more
-
-
-class Unreadable(DataError):
-    """One recording cannot be used. The message is the cause alone."""
+_BLOCK = 1 << 20  # samples of a long recording at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +24,7 @@ class Signals:
     """Recordings in memory: (samples,) or (samples, channels) arrays of integers, or of floats within 1."""
 
     utterances: Utterances
-    arrays: Sequence[np.ndarray]
+    arrays: Sequence[Any]
     rate: int
 
     @classmethod
@@ -36,13 +33,39 @@ class Signals:
         return cls(utterances, [np.asarray(array) for array in arrays.values()], rate)
 
 
-def from_array(array: np.ndarray) -> np.ndarray:
-    """(samples, channels)."""
+@dataclass(frozen=True)
+class Long:
+    """Part of a file that is too long to hold. It is read again for each pass."""
+
+    path: str
+    first: int
+    shape: tuple[int, int]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        with open_sound(self.path) as sound:
+            stop = self.first + len(self)
+            for begin in range(self.first, stop, _BLOCK):
+                yield _scaled(sound.read(begin, min(begin + _BLOCK, stop)))
+
+
+Samples = np.ndarray | Long  # (samples, channels)
+
+
+def from_array(array: np.ndarray | Spool) -> np.ndarray:
+    if isinstance(array, Spool):  # emotk's own, and so on its scale
+        return array[:][:, None]
     if array.dtype.kind not in "if" or array.dtype == np.int64 or array.ndim not in (1, 2):
         raise Unreadable(f"{array.ndim}-dimensional {array.dtype} is not audio; pass int16, int32 or floats")
-    samples = array[:, None] if array.ndim == 1 else array
-    if 0 < len(samples) < samples.shape[1]:
+    if array.ndim == 2 and not 0 < array.shape[1] <= defaults.MAX_CHANNELS:
         raise Unreadable(f"its shape is {array.shape}; pass (samples, channels)")
+    return _scaled(array)
+
+
+def _scaled(array: np.ndarray) -> np.ndarray:
+    samples = array[:, None] if array.ndim == 1 else array
     if array.dtype.kind == "f" and not (peak := max(array.max(initial=0), -array.min(initial=0))) <= _LOUDEST:
         cause = (
             f"samples of {peak:g}, where full scale is 1" if np.isfinite(peak) else "NaN or infinite samples"
@@ -54,27 +77,34 @@ def from_array(array: np.ndarray) -> np.ndarray:
     return np.multiply(samples, 32768 / full_scale, dtype=np.float32)
 
 
-def read_audio(path: str, start: str = "", end: str = "") -> tuple[np.ndarray, int]:
-    """(samples, channels) between two times in seconds, and the rate."""
-    import soundfile  # not before it is needed: a machine that only trains may lack it
+def read_audio(path: str, start: str = "", end: str = "") -> tuple[Samples, int]:
+    """The samples between two times in seconds, and the rate."""
+    with open_sound(path) as sound:
+        first, stop = _span(sound, start, end)
+        if (stop - first) * sound.channels > LONG:
+            return Long(path, first, (stop - first, sound.channels)), sound.rate
+        return _scaled(sound.read(first, stop)), sound.rate
 
+
+def duration(path: str) -> float:
     try:
-        with soundfile.SoundFile(path) as file:
-            shortfall = _SHORTFALL.search(file.extra_info)
-            if shortfall and int(shortfall[2]) + 1 < int(shortfall[1]) < _STREAMED:
-                raise Unreadable(
-                    f"it is truncated: {shortfall[2]} of {shortfall[1]} bytes of audio are there"
-                )
-            first, stop = _span(file.frames, file.samplerate, start, end)
-            if first:
-                file.seek(first)
-            samples = file.read(stop - first, "int16" if file.subtype == "PCM_16" else "float32")
-            return from_array(samples), file.samplerate
-    except (soundfile.SoundFileError, TypeError) as error:  # a name ending in .raw is a TypeError
-        raise Unreadable(_cause(path, error)) from None
+        with open_sound(path) as sound:
+            return sound.length / sound.rate
+    except Unreadable as error:
+        raise DataError(f"{path}: {error}.") from None
 
 
-def _span(frames: int, rate: int, start: str, end: str) -> tuple[int, int]:
+def _span(sound: Sound, start: str, end: str) -> tuple[int, int]:
+    rate, frames, channels, _ = sound
+    if (
+        not 1000 <= rate <= 384000
+        or frames > 3600 * defaults.MAX_HOURS * rate
+        or channels > defaults.MAX_CHANNELS
+    ):
+        raise Unreadable(
+            f"it has {frames / max(rate, 1) / 3600:.1f} hours of {channels} channels at {rate} Hz; the limits are "
+            f"{defaults.MAX_HOURS} hours, {defaults.MAX_CHANNELS} channels and 1 to 384 kHz"
+        )
     first = round(float(start or 0) * rate)
     stop = round(float(end) * rate) if end else frames
     if max(first, stop - rate // 20) > frames:  # times are often rounded up a little
@@ -83,39 +113,43 @@ def _span(frames: int, rate: int, start: str, end: str) -> tuple[int, int]:
     return min(first, frames), min(stop, frames)
 
 
-def _cause(path: str, error: Exception) -> str:
-    try:
-        with open(path, "rb") as file:
-            if not os.fstat(file.fileno()).st_size:
-                return "it is empty"
-    except OSError as problem:
-        return str(problem.strerror).lower()
-    return f"it cannot be read as audio ({str(getattr(error, 'error_string', error)).rstrip('.')})"
-
-
-def pick_channels(samples: np.ndarray, choice: str) -> dict[str, np.ndarray]:
-    """Mono signals by channel number, or under "" if there is just one.
+def pick_channels(samples: Samples, choice: str) -> dict[str, np.ndarray]:
+    """Which channels to mix into each signal, by channel number, or under "" if there is just one signal.
 
     The choice is a number, "mix", "each", or blank to mix only channels that carry the same sound.
     """
-    channels = samples.shape[1]
+    channels = np.arange(samples.shape[1])
     if choice.isdecimal():
-        if int(choice) > channels:
-            raise Unreadable(f"it has no channel {choice}, only {channels}")
-        return {"": np.ascontiguousarray(samples[:, int(choice) - 1])}
-    if channels == 1:
-        return {"": samples[:, 0]}
-    if choice == "each":
-        return {str(number): np.ascontiguousarray(signal) for number, signal in enumerate(samples.T, 1)}
-    used = np.ones(channels, bool) if choice == "mix" or not len(samples) else _same_sound(samples)
-    return {"": samples @ (used / used.sum()).astype(np.float32)}
+        if int(choice) > len(channels):
+            raise Unreadable(f"it has no channel {choice}, only {len(channels)}")
+        return {"": channels[[int(choice) - 1]]}
+    if len(channels) == 1 or choice == "mix" or not len(samples):
+        return {"": channels}
+    return {str(n + 1): channels[[n]] for n in channels} if choice == "each" else {"": _same_sound(samples)}
 
 
-def _same_sound(samples: np.ndarray) -> np.ndarray:
-    """Which channels are live, given that those agree."""
-    covariance = np.cov(samples.T, bias=True)
+def mono(samples: Samples, channels: np.ndarray, rate: int, target: int) -> np.ndarray | Spool:
+    """The mean of some channels at the target rate."""
+
+    def mix(block: np.ndarray) -> np.ndarray:
+        if len(channels) == 1:
+            return np.ascontiguousarray(block[:, channels[0]])
+        return block @ (np.isin(np.arange(block.shape[1]), channels) / np.float32(len(channels)))
+
+    if isinstance(samples, Long):
+        return Spool(resample_blocks(map(mix, samples.blocks()), rate, target))
+    return resample(mix(samples), rate, target)
+
+
+def _same_sound(samples: Samples) -> np.ndarray:
+    """The channels that are live, given that those agree."""
+    covariance = np.zeros((samples.shape[1],) * 2)
+    for block in samples.blocks() if isinstance(samples, Long) else [samples]:
+        rows = block.T.astype(np.float32, order="C")
+        rows -= rows.mean(axis=1, keepdims=True)
+        covariance += [[row @ other for other in rows] for row in rows]
     energy = covariance.diagonal()
-    live = energy >= _DEAD_CHANNEL * energy.max()
+    live = np.flatnonzero(energy >= _DEAD_CHANNEL * energy.max())
     if (covariance < _SAME_SOUND * np.sqrt(np.outer(energy, energy)))[np.ix_(live, live)].any():
         raise Unreadable(f"its {len(energy)} channels differ; choose with --channel N, mix or each")
     return live

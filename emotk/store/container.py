@@ -22,7 +22,7 @@ FORMAT_VERSION = 1
 
 @contextmanager
 def create(target: PathLike, kind: str, history: Sequence[str]) -> Iterator[h5py.File]:
-    with atomic(target) as path, h5py.File(path, "w", rdcc_nbytes=0) as file:
+    with atomic(target) as path, h5py.File(path, "w", rdcc_nbytes=0, locking=False) as file:
         file.attrs.update(kind=kind, format_version=FORMAT_VERSION, emotk_version=__version__)
         file.attrs["history"] = json.dumps(list(history))
         yield file
@@ -35,13 +35,22 @@ def blamed_on(name: str) -> Iterator[None]:
         yield
     except DataError:
         raise
-    except (OSError, KeyError, ValueError, TypeError, IndexError, RuntimeError, AttributeError) as error:
+    except (
+        OSError,
+        KeyError,
+        ValueError,
+        TypeError,
+        IndexError,
+        RuntimeError,
+        AttributeError,
+        ArithmeticError,
+    ) as error:
         raise DataError(f"{name} is damaged: {error}. Make it again.") from error
 
 
 def open_stamped(source: Source) -> h5py.File:
     with blamed_on(source.name):
-        file = h5py.File(source.path, "r", rdcc_nbytes=0)
+        file = h5py.File(source.path, "r", rdcc_nbytes=0, locking=False)
         if not {"kind", "format_version"} <= file.attrs.keys():
             raise DataError(f"{source.name} is HDF5, but emotk did not write it.")
         if (version := file.attrs["format_version"]) > FORMAT_VERSION:
@@ -57,7 +66,7 @@ def open_stamped(source: Source) -> h5py.File:
 
 def read_history(source: Source) -> list[str]:
     with open_stamped(source) as file, blamed_on(source.name):
-        return json.loads(file.attrs["history"])
+        return list(map(str, json.loads(file.attrs["history"])))
 
 
 def dataset(group: h5py.Group, name: str, *shape: int | None) -> h5py.Dataset:
@@ -65,6 +74,8 @@ def dataset(group: h5py.Group, name: str, *shape: int | None) -> h5py.Dataset:
     found = group[name]
     if found.external or found.is_virtual:
         raise ValueError(f"{found.name} is stored outside the file")
+    if found.nbytes > 1000 * (found.id.get_storage_size() + 64):
+        raise ValueError(f"{found.name} is far larger than what is stored of it")
     if len(found.shape) != len(shape) or any(
         want not in (None, size) for want, size in zip(shape, found.shape, strict=True)
     ):
@@ -73,10 +84,16 @@ def dataset(group: h5py.Group, name: str, *shape: int | None) -> h5py.Dataset:
 
 
 def numbers(group: h5py.Group, name: str, *shape: int | None, dtype: Any = np.float64) -> np.ndarray:
-    values = np.asarray(dataset(group, name, *shape)[()], dtype)
-    if not np.isfinite(values).all():
+    values = np.asarray(real(dataset(group, name, *shape))[()])
+    if not (np.abs(values) < 1e18).all():
         raise ValueError(f"{group[name].name} is not finite")
-    return values
+    return np.asarray(values, dtype)
+
+
+def real(found: h5py.Dataset) -> h5py.Dataset:
+    if found.dtype.kind not in "fiu":
+        raise ValueError(f"{found.name} does not hold numbers")
+    return found
 
 
 def positive(group: h5py.Group, name: str, *shape: int) -> np.ndarray:
@@ -127,4 +144,4 @@ def write_standardiser(group: h5py.Group, standardiser: Standardiser) -> None:
 
 def read_standardiser(group: h5py.Group) -> Standardiser:
     mean = numbers(group, "mean", None)
-    return Standardiser(group.attrs["normalised_by"], mean, positive(group, "deviation", len(mean)))
+    return Standardiser(str(group.attrs["normalised_by"]), mean, positive(group, "deviation", len(mean)))

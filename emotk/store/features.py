@@ -1,15 +1,20 @@
 """Feature files."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 
 from emotk.compute.shards import offsets_of
+from emotk.errors import DataError
 from emotk.features.moments import Moments, Normalised
 from emotk.features.table import Features, Stream
 from emotk.store import container
+from emotk.store.files import Source
 from emotk.utterances import Utterances
 
 _CHUNK_BYTES = 1 << 18
@@ -63,22 +68,49 @@ def read(file: h5py.File, source: str) -> Features:
     return Features(utterances, streams, container.read_utterances(file["skipped"], source))
 
 
-def _read_stream(group: h5py.Group, size: int, source: str) -> Stream:
-    frames = container.dataset(group, "frames", None, None)
-    offsets = container.read_offsets(group, size, len(frames))
-    stream = Stream.over(frames, offsets, container.read_front_end(group))
+class _Frames:
+    """A file's frames, checked as they are read. A worker on a cluster opens the file for itself."""
 
-    def read_checked(rows: np.ndarray) -> np.ndarray:
-        with container.blamed_on(source):
-            block = stream.read(rows)
-            if not np.isfinite(block).all():
+    def __init__(self, dataset: h5py.Dataset, source: str) -> None:
+        self.dataset, self.source, self.shape = container.real(dataset), source, dataset.shape
+        self.path, self.version = os.path.realpath(dataset.file.filename), _version(dataset.file)
+
+    def __getitem__(self, span: slice) -> np.ndarray:
+        with container.blamed_on(self.source):
+            block = self.dataset[span]
+            if not -1e15 < block.min(initial=0) <= block.max(initial=0) < 1e15:
                 raise ValueError("some of its frames are not finite")
         return block
 
+    def __reduce__(self) -> Any:
+        return _reopened, (self.path, self.dataset.name, self.version, self.source)
+
+
+def _version(file: h5py.File) -> tuple[int, int]:
+    status = os.fstat(file.id.get_vfd_handle())
+    return status.st_size, status.st_mtime_ns
+
+
+def _reopened(path: str, name: str, version: tuple[int, int], source: str) -> _Frames:
+    if not os.path.isfile(path):
+        raise DataError(f"A worker cannot find {path}. The cluster has to share this machine's files.")
+    file = container.open_stamped(Source(Path(path), source, Path(path).parent))
+    if _version(file) != version:
+        raise DataError(f"{source} has changed since it was opened. Run this again.")
+    return _Frames(file[name], source)
+
+
+def _read_stream(group: h5py.Group, size: int, source: str) -> Stream:
+    frames = _Frames(container.dataset(group, "frames", None, None), source)
+    if not size or not frames.shape[1]:
+        raise ValueError("it has no utterances or no dims")
+    stream = Stream.over(
+        frames, container.read_offsets(group, size, frames.shape[0]), container.read_front_end(group)
+    )
     normalised = None
     if record := group.get("normalisation"):
         plain = (container.numbers(record, name, size, stream.dims) for name in ("means", "variances"))
         normalised = Normalised(
             record.attrs["by"], Moments(container.numbers(record, "counts", size), *plain)
         )
-    return replace(stream, read=read_checked, normalised=normalised)
+    return replace(stream, normalised=normalised)

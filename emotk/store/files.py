@@ -1,14 +1,21 @@
 """Getting bytes in and out: pipes become files, and outputs appear whole or not at all."""
 
+import errno
+import fcntl
+import glob
 import os
+import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from emotk import defaults
+from emotk.compute.cluster import scratch_file
+from emotk.compute.locks import locked
 from emotk.errors import DataError
 
 PIPE = "-"
@@ -30,7 +37,14 @@ class Source:
     def is_hdf5(self) -> bool:
         return self.path.is_file() and self.head().startswith(b"\x89HDF\r\n\x1a\n")
 
+    def check_size(self) -> None:
+        if (size := self.path.stat().st_size) > defaults.MAX_TEXT_BYTES:
+            raise DataError(
+                f"{self.name} has {size >> 20:,} MB, and the limit for text is {defaults.MAX_TEXT_BYTES >> 20}."
+            )
+
     def text(self) -> str:
+        self.check_size()
         try:
             return self.path.read_bytes().decode("utf-8-sig")
         except UnicodeDecodeError as error:
@@ -51,7 +65,7 @@ def opened(name: PathLike) -> Iterator[Source]:
         pipe = sys.stdin.buffer if name == PIPE else stack.enter_context(path.open("rb"))
         if pipe.isatty():
             raise DataError(f"{title} is a terminal. Pipe a file in, or name one.")
-        spool = stack.enter_context(tempfile.NamedTemporaryFile(prefix="emotk-"))
+        spool = stack.enter_context(scratch_file(named=True))
         shutil.copyfileobj(pipe, spool, _CHUNK)
         spool.flush()
         if not spool.tell():
@@ -89,20 +103,69 @@ def atomic(target: PathLike) -> Iterator[Path]:
     check_writable(target)
     if is_pipe(target):
         with tempfile.NamedTemporaryFile(prefix="emotk-") as spool, ExitStack() as stack:
-            yield Path(spool.name)
-            pipe = sys.stdout.buffer if target == PIPE else stack.enter_context(open(target, "ab"))
-            shutil.copyfileobj(spool, pipe, _CHUNK)
-            pipe.flush()
+            with _room_for(f"a temporary file in {tempfile.gettempdir()}"):
+                yield Path(spool.name)
+            with _room_for("standard output" if target == PIPE else target):
+                pipe = sys.stdout.buffer if target == PIPE else stack.enter_context(open(target, "ab", 0))
+                shutil.copyfileobj(spool, pipe, _CHUNK)
+                pipe.flush()
         return
     final = Path(target).resolve()
-    partial = final.with_name(f".{final.name[:50]}.{os.urandom(4).hex()}.partial")
-    try:
+    with _room_for(target), _partial(final, Path.touch) as partial:
         yield partial
         if final.exists():
             shutil.copymode(final, partial)
         partial.replace(final)
+
+
+@contextmanager
+def atomic_folder(target: PathLike) -> Iterator[Path]:
+    """A temporary folder, whose files join the target's only if the block succeeds."""
+    final = Path(target).resolve()
+    if final.exists() and not final.is_dir():
+        raise DataError(f"Cannot write into {target}: it is not a folder.")
+    place = final / "new" if final.exists() else final
+    check_writable(place.with_name(".partial"))
+    with _room_for(target), _partial(place, Path.mkdir) as partial:
+        yield partial
+        if place == final:
+            partial.rename(final)
+        else:
+            for path in list(partial.iterdir()):
+                path.replace(final / path.name)
+
+
+@contextmanager
+def _partial(final: Path, create: Callable[[Path], None]) -> Iterator[Path]:
+    """A hidden name beside the target, locked while in use. What a killed run left there is removed first."""
+    stem = f".{final.name[:50]}."
+    for stale in final.parent.glob(f"{glob.escape(stem)}{'?' * 8}.partial"):
+        with suppress(OSError), locked(stale, fcntl.LOCK_EX | fcntl.LOCK_NB) as held:
+            if held and stale.stat().st_size:  # an empty one may be about to be locked
+                _remove(stale)
+    create(partial := final.with_name(f"{stem}{os.urandom(4).hex()}.partial"))
+    try:
+        with locked(partial, fcntl.LOCK_EX):
+            yield partial
     finally:
-        partial.unlink(missing_ok=True)
+        _remove(partial)
+
+
+def _remove(path: Path) -> None:
+    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _room_for(target: PathLike) -> Iterator[None]:
+    """HDF5 reports a full disk in a paragraph, under several kinds of error."""
+    try:
+        yield
+    except (OSError, RuntimeError) as error:
+        found = re.search(r"errno = (\d+)", str(error))
+        number = int(found[1]) if found else getattr(error, "errno", None)
+        if number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise DataError(f"Cannot write {target}: {os.strerror(number).lower()}.") from None
+        raise
 
 
 def write_text(text: str, target: PathLike) -> None:

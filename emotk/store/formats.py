@@ -1,5 +1,6 @@
 """Loading and saving anything, by what it is. Each kind's module is imported only when it is needed."""
 
+import re
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from emotk.errors import DataError
 from emotk.store import container
 from emotk.store.files import PathLike, Source, opened
-from emotk.store.manifest import read_manifest, write_manifest
+from emotk.store.manifest import AUDIO_SUFFIXES, read_manifest, with_ids, write_manifest
 from emotk.store.tables import read_table, write_table
 from emotk.utterances import Utterances
 
@@ -21,12 +22,28 @@ HDF5_KINDS = {
     "cascade": "a speaker cascade",
 }
 _TITLES = HDF5_KINDS | {"manifest": "a manifest", "predictions": "predictions"}
+_FOREIGN = {".scp": "script", ".ark": "archive", ".textgrid": "textgrid", ".mmf": "mmf"}
+_FOREIGN |= dict.fromkeys(
+    [".htk", ".mfc", ".mfcc", ".plp", ".fb", ".fbk", ".fbank", ".fea", ".usr"], "parameters"
+)
 
 
 def kind_of(thing: object) -> str:
     if isinstance(thing, Utterances):
         return "predictions" if "predicted" in thing and "path" not in thing else "manifest"
     return type(thing).__name__.lower()
+
+
+def foreign_form(source: Source) -> str:
+    """Which other tool's format this is, if any."""
+    suffix = source.path.suffix.lower()
+    if suffix in AUDIO_SUFFIXES or suffix in (".h5", ".csv"):
+        return ""
+    if source.path.is_dir():
+        return "folder" * any(
+            (source.path / name).is_file() for name in ("wav.scp", "feats.scp", "files.scp")
+        )
+    return _FOREIGN.get(suffix) or "mmf" * bool(re.match(rb"(\xef\xbb\xbf)?\s*~[ohv]", source.head()))
 
 
 def read(source: Source, *kinds: str) -> Any:
@@ -39,6 +56,15 @@ def read(source: Source, *kinds: str) -> Any:
             raise DataError(f"{source.name} holds {_TITLES.get(kind, kind)}, not {needed or 'a known kind'}.")
         with container.blamed_on(source.name):
             return import_module(f"emotk.store.{kind}").read(file, source.name)
+    if form := foreign_form(source):
+        from emotk.store import foreign
+
+        if source.path.is_dir() and "model" in kinds:
+            raise DataError(f"{source.name} is a folder. Name the model's file in it.")
+        thing = foreign.read(source, form, kinds == ("features",))
+        if kinds and kind_of(thing) not in kinds:
+            raise DataError(f"{source.name} holds {_TITLES[kind_of(thing)]}, not {needed}.")
+        return with_ids(thing) if isinstance(thing, Utterances) else thing
     if b"\0" in source.head() or (kinds and set(kinds) <= HDF5_KINDS.keys()):
         advice = " Make them with emo-featx." if kinds == ("features",) else ""
         raise DataError(f"{source.name} does not hold {needed or 'anything that emotk wrote'}.{advice}")
@@ -48,7 +74,10 @@ def read(source: Source, *kinds: str) -> Any:
 
 
 def load(path: PathLike) -> Any:
-    """The features, model, DBN, cascade, alignment, scores, manifest or predictions in a file."""
+    """The features, model, DBN, cascade, alignment, scores, manifest or predictions in a file.
+
+    HTK's, Kaldi's and Praat's files give features, a model or a manifest.
+    """
     with opened(path) as source:
         return read(source)
 
@@ -58,6 +87,8 @@ def save(thing: Any, path: PathLike, *, history: Sequence[str] = ("emotk.save",)
     if not kind and kind_of(thing) == "scores" and str(path).lower().endswith(".csv"):
         thing = thing.predictions()
     kind = kind or kind_of(thing)
+    if kind == "textgrid":
+        return import_module("emotk.store.textgrid").write_timeline(thing, path)
     if kind not in _TITLES:
         raise TypeError(f"emotk has no file format for {type(thing).__name__}")
     if kind == "manifest":

@@ -12,20 +12,8 @@ from emotk.store.files import PathLike, Source, is_pipe
 from emotk.store.tables import read_table, write_table
 from emotk.utterances import LOCATION, Utterances
 
-AUDIO_SUFFIXES = {
-    ".wav",
-    ".flac",
-    ".mp3",
-    ".ogg",
-    ".opus",
-    ".m4a",
-    ".sph",
-    ".aif",
-    ".aiff",
-    ".au",
-    ".caf",
-    ".w64",
-}
+_AUDIO = "wav flac mp3 ogg oga opus m4a mp4 webm sph aif aiff au caf w64 rf64"
+AUDIO_SUFFIXES = tuple(f".{name}" for name in _AUDIO.split())
 
 
 def audio_files(folder: PathLike) -> list[Path]:
@@ -68,16 +56,20 @@ def read_recordings(source: Source) -> Utterances:
             if name in table
         },
     )
+    return checked_recordings(table)
+
+
+def checked_recordings(table: Utterances) -> Utterances:
     starts = np.where(table.get("start") == "", 0, table.numbers("start"))
     ends = np.where(table.get("end") == "", 1e9, table.numbers("end"))
     sound = (starts >= 0) & (starts < ends) & (ends <= 1e9)
     for fits, path, start, end, channel in zip(sound, *map(table.get, LOCATION), strict=True):
         if not fits:
             raise DataError(
-                f"{source.name}: {path} runs from {start!r} to {end!r}. Give seconds, start before end."
+                f"{table.source}: {path} runs from {start!r} to {end!r}. Give seconds, start before end."
             )
-        if channel and not (channel.isdecimal() and int(channel) > 0):
-            raise DataError(f"{source.name}: {path} has channel {channel!r}. Channels count from 1.")
+        if channel and not (channel.isdecimal() and len(channel) < 9 and int(channel) > 0):
+            raise DataError(f"{table.source}: {path} has channel {channel!r}. Channels count from 1.")
     return table
 
 

@@ -9,7 +9,7 @@ from emotk.store import container
 
 
 def write(group: h5py.Group, scores: Scores) -> None:
-    group.attrs.update(by=json.dumps(scores.by), valid_uar=scores.valid_uar)
+    group.attrs.update(by=json.dumps(scores.by), valid_uar=scores.valid_uar, spans=scores.spans)
     container.write_utterances(group, "utterances", scores.utterances)
     container.write_texts(group, "labels", scores.labels)
     container.write_texts(group, "status", scores.status)
@@ -39,4 +39,5 @@ def read(group: h5py.Group, source: str) -> Scores:
         container.dataset(group, "probabilities", size, len(labels))[()],
         float(group.attrs["valid_uar"]),
         read(group["valid"], source) if "valid" in group else None,
+        bool(group.attrs["spans"]),
     )

@@ -18,6 +18,7 @@ STATES = 1 3 5
 CONTEXTS = 7 11 17 27 37 47 57 67 77
 KIND = MFCC_E_D_A
 TOPOLOGY = left-to-right
+BACKGROUND = optional
 MIXTURES = 16
 PASSES = 5
 
@@ -55,7 +56,7 @@ $(error Pass CORPUS=dir for FAU Aibo, or MANIFEST=file for another corpus)
 endif
 
 DESCENT := BATCH MOMENTUM WEIGHT_COST EPOCH_FRAMES SEED
-SETTINGS = CORPUS MANIFEST WHERE TEST FOLD VALID_SPEAKERS KIND TOPOLOGY MIXTURES PASSES BY STATES CONTEXTS DEVICE JOBS \
+SETTINGS = CORPUS MANIFEST WHERE TEST FOLD VALID_SPEAKERS KIND TOPOLOGY BACKGROUND MIXTURES PASSES BY STATES CONTEXTS DEVICE JOBS \
 	LAYERS GAUSSIAN_EPOCHS GAUSSIAN_RATE EPOCHS RATE TUNING_RATE FINAL_RATE MAX_EPOCHS AVERAGE $(DESCENT)
 
 include $(dir $(lastword $(MAKEFILE_LIST)))../common.mk
@@ -107,9 +108,9 @@ $(OUT)/dbn%.h5: $(OUT)/train.h5 $(call settings,LAYERS GAUSSIAN_EPOCHS GAUSSIAN_
 # Below, $1 is the task's folder, $2 the number of states and $3 the test normalisation.
 
 define hmm_rules
-$1/hmm$2.h5: $(OUT)/mfcc.h5 $(call settings,TOPOLOGY MIXTURES PASSES SEED)
+$1/hmm$2.h5: $(OUT)/mfcc.h5 $(call settings,TOPOLOGY BACKGROUND MIXTURES PASSES SEED)
 	@mkdir -p $1/set $1/speaker
-	emo-hinit $$< --by $(notdir $1) --states $2 --topology "$$$$TOPOLOGY" --seed "$$$$SEED" \
+	emo-hinit $$< --by $(notdir $1) --states $2 --topology "$$$$TOPOLOGY" --background "$$$$BACKGROUND" --seed "$$$$SEED" \
 	| emo-herest - $$< --mixtures "$$$$MIXTURES" --passes "$$$$PASSES" $$(threads) -o $$@
 
 $1/alignment$2.h5: $1/hmm$2.h5

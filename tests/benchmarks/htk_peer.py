@@ -1,10 +1,10 @@
 """HTK doing emotk's work: the same audio, model and labels, as one process on each core."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
+from emotk.store.htk.mmf import mmf_text
 from tests.benchmarks.timing import CORES, Cost, run
 
 CONFIG = """SOURCEFORMAT = WAV
@@ -20,34 +20,6 @@ def available():
     return all(map(shutil.which, ["HCopy", "HERest", "HVite", "HParse"]))
 
 
-def mmf_text(model, kind):
-    """The model on the scale of plain features, with its background as `bg`."""
-    hmms, scale = model.gaussian_hmms, model.branch.standardiser
-    mixtures = hmms.emission
-
-    def vector(name, values):
-        return f"<{name}> {len(values)}\n{' '.join(f'{value:e}' for value in values)}"
-
-    lines = [f"~o <VECSIZE> {mixtures.dims} <{kind}> <DIAGC>", '~v "varFloor1"']
-    lines.append(vector("VARIANCE", mixtures.floor * scale.deviation**2))
-    graphs = dict(zip(model.labels, hmms.graphs, strict=True)) | (
-        {"bg": hmms.background} if hmms.background else {}
-    )
-    for name, graph in graphs.items():
-        size = len(graph.emissions) + 2
-        lines.append(f'~h "{name}" <BEGINHMM> <NUMSTATES> {size}')
-        for state, p in enumerate(graph.emissions, 2):
-            present = np.flatnonzero(mixtures.weights[p])
-            lines.append(f"<STATE> {state} <NUMMIXES> {len(present)}")
-            for number, m in enumerate(present, 1):
-                lines.append(f"<MIXTURE> {number} {mixtures.weights[p, m]:e}")
-                lines.append(vector("MEAN", mixtures.means[p, m] * scale.deviation + scale.mean))
-                lines.append(vector("VARIANCE", mixtures.variances[p, m] * scale.deviation**2))
-        matrix = np.pad(np.roll(graph.probabilities, 1, axis=0), ((0, 1), (1, 0)))
-        lines += [f"<TRANSP> {size}", " ".join(f"{value:e}" for value in matrix.ravel()), "<ENDHMM>"]
-    return "\n".join(lines) + "\n"
-
-
 class Htk:
     def __init__(self, folder, manifest, model, config=CONFIG, kind="MFCC_E_D_A"):
         self.folder = Path(folder).absolute()
@@ -59,6 +31,7 @@ class Htk:
         bg = ["bg"] * bool(model.branch.scorer.background)
         names = [*model.labels, *bg]
         entries = zip(manifest.ids, manifest.keys(model.by), strict=True)
+        hmms, scale = model.gaussian_hmms, model.branch.standardiser
         texts = {
             "config": [config],
             "models": names,
@@ -68,7 +41,11 @@ class Htk:
                 "#!MLF!#",
                 *(x for n, own in entries for x in (f'"*/{n}.lab"', *bg, own, *bg, ".")),
             ],
-            "model.mmf": [mmf_text(model, kind)],
+            "model.mmf": [
+                mmf_text(
+                    replace(hmms, emission=hmms.emission.rescaled(scale.mean, scale.deviation)), names, kind
+                )
+            ],
             **{f"copy{part}.scp": pairs[part :: len(self.parts)] for part in self.parts},
             **{f"data{part}.scp": targets[part :: len(self.parts)] for part in self.parts},
         }

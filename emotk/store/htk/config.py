@@ -18,6 +18,8 @@ _SETTINGS = {
     "HIFREQ": "high",
     "NUMCEPS": "cepstra",
     "CEPLIFTER": "lifter",
+    "LPCORDER": "lpc_order",
+    "COMPRESSFACT": "compression",
     "RAWENERGY": "raw_energy",
     "ENORMALISE": "normalise_energy",
     "ESCALE": "energy_scale",
@@ -26,9 +28,9 @@ _SETTINGS = {
     "ACCWINDOW": "acceleration_window",
 }
 # These say how HTK finds and stores its files, which changes no frame.
-_STORAGE = {"SOURCEFORMAT", "SOURCEKIND", "SOURCERATE", "TARGETFORMAT", "SAVECOMPRESSED", "SAVEWITHCRC"}
+_STORAGE = {"SOURCEFORMAT", "SOURCEKIND", "TARGETFORMAT", "SAVECOMPRESSED", "SAVEWITHCRC"}
 _STORAGE |= {"NATURALREADORDER", "NATURALWRITEORDER", "TRACE"}
-_HTK_DEFAULTS = {"window": 25.6, "filters": 20}  # where they are not emotk's
+_HTK_DEFAULTS = {"window": 25.6, "filters": 20, "power": False}  # where they are not emotk's
 
 
 def read_config(path: PathLike) -> dict[str, Any]:
@@ -40,6 +42,8 @@ def read_config(path: PathLike) -> dict[str, Any]:
         try:
             if key == "TARGETKIND":
                 settings["kind"] = FrontEnd(value).kind
+            elif key == "SOURCERATE":
+                settings["rate"] = round(1e7 / max(parse_setting("shift", value), 1))
             elif key in _SETTINGS:
                 settings[_SETTINGS[key]] = _convert(_SETTINGS[key], value)
             elif key and key not in _STORAGE:
@@ -54,3 +58,14 @@ def _convert(name: str, text: str) -> Any:
     if name in ("window", "shift"):
         return value / 1e4  # from units of 100 ns
     return max(value, 0.0) if name in ("low", "high") else value  # HTK's "no limit" is -1
+
+
+def config_text(front_end: FrontEnd) -> str:
+    """What makes HCopy compute the same frames from WAV files."""
+    lines = ["SOURCEFORMAT = WAV", f"SOURCERATE = {1e7 / front_end.rate}", f"TARGETKIND = {front_end.kind}"]
+    for key, name in _SETTINGS.items():
+        value = getattr(front_end, name)
+        if name in ("window", "shift", "low", "high"):
+            value = 1e4 * value if name in ("window", "shift") else value or -1
+        lines.append(f"{key} = {'FT'[value] if isinstance(value, bool) else value}")
+    return "\n".join(lines) + "\n"

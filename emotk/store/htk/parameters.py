@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emotk.errors import DataError
+from emotk.features.frontend import USER, FrontEnd
 from emotk.store.files import PathLike
 
 _BASES = {
@@ -36,7 +37,13 @@ def read_parameters(path: PathLike) -> Parameters:
     data = Path(path).read_bytes()
     rows, period, width, code = _HEADER.unpack_from(data.ljust(_HEADER.size))
     body, compressed = data[_HEADER.size :], bool(code & _COMPRESSED)
-    if code & 0x3F not in _BASES or width <= 0 or width % (2 if compressed else 4) or rows < 4 * compressed:
+    if (
+        code & 0x3F not in _BASES
+        or width <= 0
+        or width % (2 if compressed else 4)
+        or rows < 4 * compressed
+        or period <= 0
+    ):
         raise DataError(f"{path} is not an HTK parameter file.")
     size = rows * width
     if len(body) != size + 2 * bool(code & _CHECKSUM):
@@ -45,8 +52,35 @@ def read_parameters(path: PathLike) -> Parameters:
         raise DataError(f"{path} is damaged: its checksum is wrong.")
     if compressed:
         scale, offset = np.frombuffer(body[: 4 * width], ">f4").reshape(2, -1)
-        frames = (np.frombuffer(body[4 * width : size], ">i2").reshape(-1, width // 2) + offset) / scale
+        with np.errstate(all="ignore"):  # whoever takes the frames checks them
+            frames = (np.frombuffer(body[4 * width : size], ">i2").reshape(-1, width // 2) + offset) / scale
     else:
         frames = np.frombuffer(body[:size], ">f4").reshape(rows, width // 4)
-    kind = "_".join([_BASES[code & 0x3F], *(mark for mark, bit in _QUALIFIERS.items() if code & bit)])
-    return Parameters(frames.astype(np.float32), kind, period / 1e4)
+    return Parameters(frames.astype(np.float32), _name(code), period / 1e4)
+
+
+def _name(code: int) -> str:
+    return "_".join([_BASES[code & 0x3F], *(mark for mark, bit in _QUALIFIERS.items() if code & bit)])
+
+
+def _code(kind: str) -> int | None:
+    base, *marks = kind.split("_")
+    number = next((number for number, name in _BASES.items() if name == base), None)
+    known = set(marks) <= {*_QUALIFIERS, "C", "K"}
+    return number + sum(_QUALIFIERS.get(mark, 0) for mark in set(marks)) if number and known else None
+
+
+def canonical(kind: str) -> str:
+    """With its qualifiers in one order; blank if HTK has no such kind."""
+    return _name(code) if (code := _code(kind)) else ""
+
+
+def htk_kind(front_end: FrontEnd) -> str:
+    return canonical(front_end.origin or front_end.kind) or USER
+
+
+def parameter_bytes(frames: np.ndarray, kind: str, shift: float) -> bytes:
+    if frames.shape[1] > 8191:
+        raise DataError(f"HTK's files hold up to 8191 dims, not {frames.shape[1]}.")
+    header = _HEADER.pack(len(frames), round(shift * 1e4), 4 * frames.shape[1], _code(kind))
+    return header + frames.astype(">f4").tobytes()

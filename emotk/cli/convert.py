@@ -1,0 +1,39 @@
+from typing import Any
+
+import click
+
+import emotk
+from emotk import defaults
+from emotk.cli import _files as files
+from emotk.cli import _options as options
+from emotk.cli._command import command
+
+
+@command(
+    "emo-convert",
+    "emo-convert hmm.h5 --to htk -o htk/ && emo-convert test.h5 --to htk -o htk/",
+    "emo-convert -S train.scp -I labels.mlf -C hcopy.cfg --to h5 -o train.h5",
+    "emo-convert data/train --to csv -o train.csv",
+    "emo-convert *.TextGrid --to csv -o labels.csv",
+)
+@click.argument("inputs", metavar="IN...", nargs=-1)
+@click.option(
+    "--to", type=click.Choice(defaults.FORMATS, case_sensitive=False), required=True, help="See above."
+)
+@click.option("--by", default=defaults.BY, metavar="COLUMN", help="The labels in an MLF.")
+@options.htk
+@options.stream
+@options.output("the file or folder")
+def main(inputs: tuple[str, ...], to: str, output: str, **settings: Any) -> None:
+    """Convert to and from the files of HTK, Kaldi and Praat. Other commands read those directly too.
+
+    \b
+    htk       features, a GMM-HMM, a manifest, an alignment or predictions, to a folder
+    kaldi     features or a manifest, to a data folder
+    textgrid  a manifest, an alignment or a timeline, to a folder with one for each recording
+    h5        parameter files, an MMF, or Kaldi's features
+    csv       a Kaldi data folder, TextGrids, or a script file of audio, to a manifest
+    """
+    files.check_output(output if to in ("h5", "csv") else "-", binary=to == "h5")
+    thing = files.load_any(inputs, settings["by"], features_only=to == "h5" and not output.endswith(".csv"))
+    emotk.convert(thing, to, output, history=files.commands(), **settings)

@@ -1,0 +1,83 @@
+import csv
+
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
+from praatio import textgrid
+
+import emotk
+from emotk.scores import spans
+
+
+def joined(manifest, noise, pause=1.0):
+    """The clips in random order with pauses, and the label of every 10 ms; a pause's is blank."""
+    rng, pieces, labels = np.random.default_rng(0), [], []
+    for row in rng.permutation(len(manifest)):
+        clip = soundfile.read(manifest["path"][row], dtype="float32")[0]
+        pieces += [
+            clip[: len(clip) // 160 * 160],
+            rng.normal(0, noise, round(16000 * pause)).astype(np.float32),
+        ]
+        labels += [manifest["emotion"][row]] * (len(clip) // 160) + [""] * round(100 * pause)
+    return np.concatenate(pieces), np.array(labels, object)
+
+
+def track(timeline):
+    starts, ends = (np.rint(100 * timeline.utterances.numbers(name)).astype(int) for name in ("start", "end"))
+    assert starts[0] == 0 and list(starts[1:]) == list(ends[:-1])
+    return np.repeat(timeline.predicted, ends - starts)
+
+
+@pytest.mark.parametrize(("noise", "pause"), [(0, 1), (1e-3, 1.5)])
+def test_spans_are_about_as_accurate_as_clips(recogniser, unheard, noise, pause):
+    signal, truth = joined(unheard, noise, pause)
+    found = track(emotk.timeline(recogniser, emotk.Signals.of({"talk": signal}, 16000)))
+    clips = emotk.evaluate(emotk.decode(recogniser, unheard)).accuracy
+    assert np.mean((found == truth)[truth != ""]) > clips - 0.05
+    assert np.mean(found[truth == ""] == "") > 0.6
+
+
+def test_a_change_without_a_pause_is_found(recogniser, unheard):
+    halves = [joined(emotk.select(unheard, f"emotion={name}"), 0, 0) for name in ("anger", "sadness")]
+    signal, truth = map(np.concatenate, zip(*halves, strict=True))
+    timeline = emotk.timeline(recogniser, emotk.Signals.of({"talk": signal}, 16000))
+    assert np.mean(track(timeline) == truth) > 0.85 and len(timeline) < 25
+
+
+@given(st.lists(st.integers(1, 900), min_size=1, max_size=9), st.integers(10, 300))
+def test_windows_own_all_the_speech_once(runs, hop):
+    speech = np.repeat(np.arange(len(runs)) % 2 == 0, runs)
+    stretches = spans.stretches(speech, np.ones(len(speech), bool))
+    windows, owners, expected = spans.cover(stretches, 300, hop), *np.zeros((2, len(speech)))
+    for counts, ranges in (owners, windows.owned), (expected, stretches):
+        for begin, end in ranges:
+            counts[begin:end] += 1
+    assert list(owners) == list(expected) and owners.max() <= 1
+    assert ((windows.heard[:, 0] <= windows.owned[:, 0]) & (windows.owned[:, 1] <= windows.heard[:, 1])).all()
+
+
+def test_any_model_to_csv_textgrid_and_a_page(sh, toy, tmp_path):
+    manifest = emotk.load(toy / "all.csv")
+    manifest = manifest.assign(emotion=[name.replace("anger", '<b>"anger"') for name in manifest["emotion"]])
+    emotk.save(emotk.initialise(emotk.extract(manifest)), tmp_path / "hmm.h5")
+    signal, truth = joined(manifest, 0)
+    soundfile.write(tmp_path / "<i>.wav", signal, 16000)
+    soundfile.write(tmp_path / "quiet.wav", 0 * signal, 16000)
+    rows = list(csv.DictReader(sh("emo-decode hmm.h5 *.wav --timeline --html x.html").stdout.splitlines()))
+    assert [(row["status"], float(row["end"])) for row in rows if row["id"] == "quiet"] == [
+        ("no-speech", len(truth) / 100)
+    ]
+    spoken = [(float(row["start"]), float(row["end"]), row["predicted"]) for row in rows if row["predicted"]]
+    assert len(spoken) == 36 and np.mean([truth[int(50 * (a + b))] == name for a, b, name in spoken]) > 0.8
+    sh("emo-decode hmm.h5 '<i>.wav' --timeline -o x.TextGrid")
+    assert (
+        list(map(tuple, textgrid.openTextgrid(tmp_path / "x.TextGrid", False).getTier("emotion").entries))
+        == spoken
+    )
+    page = (tmp_path / "x.html").read_text()
+    assert (
+        page.count("<button") == 36 and page.count("<audio") == 2 and "<b>" not in page and "<i>." not in page
+    )
+    assert "needs the audio" in sh("emo-decode hmm.h5 $TOY/all.h5 --timeline", 1).stderr
