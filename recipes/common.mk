@@ -14,6 +14,11 @@ MAKEFLAGS += --no-builtin-rules
 RECIPES := $(dir $(lastword $(MAKEFILE_LIST)))
 export PATH := $(PATH):$(abspath $(RECIPES)../bin)
 
+# A prefix such as srun, under which each heavy step's whole pipeline runs.
+LAUNCHER =
+$(OUT)/%.h5: private SHELL := $(LAUNCHER) bash
+$(OUT)/%/scores.csv: private SHELL := $(LAUNCHER) bash
+
 settings = $(addprefix $(OUT)/settings/,$1)
 quoted = '$(subst ','\'',$1)'
 

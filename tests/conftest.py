@@ -87,6 +87,7 @@ def sh(tmp_path, toy):
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
+            timeout=300,
         )
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr, done.stderr

@@ -7,8 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import emotk
 
-SWELL = 1.05 + np.sin(np.arange(16000) / 600)  # steady noise would be no speech
-ONE, OTHER = (np.random.default_rng(0).integers(-9000, 9000, (2, 16000)) * SWELL).astype(np.int16)
+NOISE = np.random.default_rng(0).integers(-7000, 7000, (2, 16000))
+ONE, OTHER = (NOISE + np.roll(NOISE, 1, 1) * np.sin(np.arange(16000) / 600)).astype(
+    np.int16
+)  # steady is no speech
 
 
 @pytest.fixture

@@ -53,7 +53,10 @@ def test_htk_there_and_back(exported, sh, tmp_path, toy):
 def test_hvite_decodes_the_export_to_the_same_labels(exported, sh, tmp_path):
     sh("cd htk && HVite -H hmms.mmf -w network.slf -S files.scp -i found.mlf dictionary models.list")
     found = emotk.read_mlf(tmp_path / "htk/found.mlf").values()
-    assert [label.name for own in found for label in own if label.name != "bg_"] == list(exported.predicted)
+    assert [label.name for own in found for label in own if label.name != "bg_"] == [
+        name.split()[0]
+        for name in exported.predicted  # HVite does not quote the spaces in what it writes
+    ]
 
 
 def test_htks_own_files_are_read_directly(sh, oracle):

@@ -28,8 +28,9 @@ def write(path, samples, rate=16000, **options):
         soundfile.write(path, samples, rate, **options)
         return path
     with av.open(path, "w", options={"movflags": "faststart"} if path.suffix == ".m4a" else {}) as file:
-        track = file.add_stream("aac" if path.suffix == ".m4a" else "libopus", rate, layout="mono")
-        track.bit_rate = 64000
+        track = file.add_stream(
+            "aac" if path.suffix == ".m4a" else "libopus", rate, layout="mono", bit_rate=64000
+        )
         frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "flt", "mono")
         frame.sample_rate, frame.pts = rate, 0
         file.mux([*track.encode(frame), *track.encode()])

@@ -13,7 +13,7 @@ import emotk
 from emotk.store.htk.config import read_config
 from tests.conftest import ROOT
 
-WRITING = "until [ -s .x.h5.*.partial ]; do sleep 0.02; done"
+WRITING = "until [ -e .x.h5.*.partial ] || ! kill -0 $!; do sleep 0.02; done; sleep 0.3"
 
 
 def names(folder):
@@ -48,7 +48,7 @@ def test_a_full_disk_is_one_line_and_loses_nothing(sh, tmp_path, command):
 
 
 def test_a_closed_pipe_is_quiet(sh):
-    assert sh("emo-featx -q $TOY/wav | head -c 4 > /dev/null", 1).stderr == ""
+    assert sh("emo-featx -q $TOY/wav | true", 1).stderr == ""
 
 
 def test_eight_commands_at_once_on_a_cold_cache(sh, tmp_path):

@@ -101,7 +101,7 @@ def test_digital_silence_gives_finite_features():
 
 
 @pytest.mark.parametrize(
-    "kind", ["MFCC_A", "PLP", "PITCH_E", "MFCC+PYIN", "MFCC:bins=3", "MFCC:shift=0", "MFCC:high=9000"]
+    "kind", ["MFCC_A", "LPC", "PITCH_E", "MFCC+PYIN", "MFCC:bins=3", "MFCC:shift=0", "MFCC:high=9000"]
 )
 def test_senseless_kinds_are_refused(kind):
     with pytest.raises(emotk.UsageError):

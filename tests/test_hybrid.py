@@ -7,7 +7,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import emotk
+from emotk.compute.device import open_device
+from emotk.features import table
 from emotk.steps import finetune, pretrain
+from emotk.steps.epochs import Deck, Descent
 from emotk.store.checkpoint import Checkpoint
 
 SMALL = {"context": 5, "layers": [40, 30]}
@@ -152,3 +155,19 @@ def test_the_commands_pipe_and_need_no_audio_library(sh):
         len(done.stdout.splitlines()) == 13 and "soundfile" not in done.stderr and "soxr" not in done.stderr
     )
     assert "117 x 16 x 16 x 10" in sh("emo-info x.h5").stdout
+
+
+def test_beyond_the_memory_budget_frames_are_shuffled_in_blocks(model, train, valid, monkeypatch):
+    monkeypatch.setattr(table, "SHARD_BYTES", 30_000)
+    stream, standardiser = train.stream(), model.branch.standardiser
+    whole, deck = (
+        Deck(stream, standardiser, 5, open_device("cpu", 1), Descent(memory=memory)) for memory in (9, 0.15)
+    )
+    drawn = []
+    for windows, centres, frames, _ in deck.epoch(np.random.default_rng(0), ""):
+        assert_array_equal(windows.frames[centres], whole.windows.frames[frames])
+        drawn.append(frames)
+    assert len(drawn) > 2 and sorted(np.concatenate(drawn)) == list(range(stream.lengths.sum()))
+    dbn = emotk.pretrain(train, **SMALL, gaussian_epochs=10, epochs=10, memory=0.15)
+    hybrid = emotk.finetune(model, train, dbn=dbn, valid=valid, rate=0.1, batch=16, max_epochs=4, memory=0.15)
+    assert hybrid.facts["valid_uar"] > 0.6

@@ -18,7 +18,7 @@ CONFIGS = [
     "mfcc8_d_16ms_7ms",
     "mfcc_band_power",
 ]
-CONFIGS += ["mfcc_zmean_winenergy", "mfcc_crc", "mfcc_compressed_crc"]
+CONFIGS += ["plp_e_d_a", "mfcc_zmean_winenergy", "mfcc_crc", "mfcc_compressed_crc"]
 BACKGROUND = {"lr": "bg", "ergodic": None}
 
 

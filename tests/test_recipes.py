@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import re
+import shutil
 import zipfile
 
 import emotk
@@ -12,7 +13,13 @@ def commands(done):
 
 
 def test_the_demo_runs_in_parallel_and_reruns_only_what_a_setting_touches(sh, tmp_path):
-    done = sh("$ROOT/recipes/demo/run.sh -j3 MIXTURES=2")
+    (tmp_path / "launch").write_text('echo "$*" >> launched; exec "$@"')
+    done = sh("$ROOT/recipes/demo/run.sh -j3 MIXTURES=2 'LAUNCHER=/bin/sh launch'")
+    assert [(tmp_path / "launched").read_text().count(name) for name in ("herest", "decode", "results")] == [
+        2,
+        2,
+        0,
+    ]
     assert "synthetic" in done.stdout and "synthetic" in (tmp_path / "exp/demo/report.html").read_text()
     assert json.loads((tmp_path / "exp/demo/results.json").read_text())["count"] == 192
     assert commands(sh("$ROOT/recipes/demo/run.sh MIXTURES=2")) == []
@@ -92,3 +99,20 @@ def test_csd_from_a_path_pattern_to_the_report(sh, tmp_path):
     assert re.search(r"listeners +100.0 \[94.54\] +0.0 \[83.92\] +50.0 \[81.83\]", text)
     assert (tmp_path / "exp/csd/report.html").read_text().count("<figure>") == 2
     assert "--system paper" not in sh(f"{run} UNIVERSAL_MIXTURES=8 -n").stdout
+
+
+def test_cremads_hybrids_and_their_ensemble(sh, tmp_path, toy):
+    (tmp_path / "AudioWAV").mkdir()
+    manifest = emotk.load(toy / "all.csv")
+    for path, speaker, emotion, text in zip(
+        *map(manifest.get, ("path", "speaker", "emotion", "text")), strict=True
+    ):
+        shutil.copy(
+            path,
+            tmp_path / f"AudioWAV/10{speaker[1:]}_{'XABC'[int(text[2])] * 3}_{emotion[:3].upper()}_XX.wav",
+        )
+    run = (
+        "$ROOT/recipes/cremad/run.sh -j2 CORPUS=AudioWAV FOLDS=2 VALID_SPEAKERS=1 MIXTURES=1 LAYERS=8 JOBS=1"
+    )
+    done = sh(f"{run} 'CONTEXTS=3 5' PRETRAINED=3 'TUNING=--max-epochs 1' hybrid")
+    assert re.findall(r"(\w+)\.txt:UAR", done.stdout) == ["random3", "random5", "pretrained3", "ensemble"]

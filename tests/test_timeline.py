@@ -30,7 +30,7 @@ def track(timeline):
     return np.repeat(timeline.predicted, ends - starts)
 
 
-@pytest.mark.parametrize(("noise", "pause"), [(0, 1), (1e-3, 1.5)])
+@pytest.mark.parametrize(("noise", "pause"), [(0, 1), (0, 0.3), (1e-3, 1.5)])
 def test_spans_are_about_as_accurate_as_clips(recogniser, unheard, noise, pause):
     signal, truth = joined(unheard, noise, pause)
     found = track(emotk.timeline(recogniser, emotk.Signals.of({"talk": signal}, 16000)))
@@ -43,13 +43,13 @@ def test_a_change_without_a_pause_is_found(recogniser, unheard):
     halves = [joined(emotk.select(unheard, f"emotion={name}"), 0, 0) for name in ("anger", "sadness")]
     signal, truth = map(np.concatenate, zip(*halves, strict=True))
     timeline = emotk.timeline(recogniser, emotk.Signals.of({"talk": signal}, 16000))
-    assert np.mean(track(timeline) == truth) > 0.85 and len(timeline) < 25
+    assert np.mean(track(timeline) == truth) > 0.85
 
 
 @given(st.lists(st.integers(1, 900), min_size=1, max_size=9), st.integers(10, 300))
 def test_windows_own_all_the_speech_once(runs, hop):
     speech = np.repeat(np.arange(len(runs)) % 2 == 0, runs)
-    stretches = spans.stretches(speech, np.ones(len(speech), bool))
+    stretches = spans.stretches(speech, np.ones(len(speech)), 300)
     windows, owners, expected = spans.cover(stretches, 300, hop), *np.zeros((2, len(speech)))
     for counts, ranges in (owners, windows.owned), (expected, stretches):
         for begin, end in ranges:

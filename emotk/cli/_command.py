@@ -7,7 +7,7 @@ import shlex
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import closing, nullcontext, suppress
 from typing import Any
 
 import click
@@ -58,7 +58,7 @@ class Command(_Process):
         log.setLevel(logging.WARNING if context.params.pop("quiet") else logging.INFO)
         try:
             address = context.params.pop("scheduler", None)
-            with emotk.cluster(address) if address else nullcontext():
+            with emotk.cluster(address) if address else nullcontext(), closing(context):
                 super().invoke(context)
         except UsageError as error:
             raise click.UsageError(str(error), context) from None

@@ -97,6 +97,13 @@ descent = together(
         "--weight-cost", type=click.FloatRange(0), default=defaults.WEIGHT_COST, help="L2 penalty on weights."
     ),
     epoch_frames,
+    click.option(
+        "--memory",
+        type=POSITIVE,
+        default=defaults.MEMORY,
+        metavar="MB",
+        help="For frames; more are shuffled in blocks.",
+    ),
     stream,
     click.option(
         "--checkpoint",

@@ -46,10 +46,11 @@ def current() -> Cluster | None:
     return _current.get()
 
 
-def scratch_file() -> IO[bytes] | None:
-    """A temporary file that the workers can read, if there are workers."""
-    active = current()
-    return tempfile.NamedTemporaryFile(dir=active.scratch) if active else None
+def scratch_file(named: bool = False) -> IO[bytes]:
+    """A temporary file, which any workers can read. Without a name, not even kill -9 leaves it behind."""
+    if (active := current()) or named:
+        return tempfile.NamedTemporaryFile(prefix="emotk-", dir=active.scratch if active else None)
+    return tempfile.TemporaryFile()
 
 
 @contextmanager

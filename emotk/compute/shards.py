@@ -65,11 +65,12 @@ def map_shards(
     jobs = jobs or usable_cores()
     # Once glibc has freed a block this large it keeps smaller ones, instead of faulting them in for each shard.
     np.empty(31 << 20, np.uint8)
-    with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"), ThreadPoolExecutor(jobs) as pool:
-        try:
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
             yield from _in_order(lambda shard: pool.submit(work, shard), shards, 2 * jobs)
-        finally:
-            pool.shutdown(cancel_futures=True)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C need not wait for a slow shard
 
 
 @lru_cache(1)

@@ -51,9 +51,8 @@ def normalise_energy(frames: Joined, front_end: FrontEnd) -> None:
 
 def centres(front_end: FrontEnd) -> np.ndarray:
     """Of the filters, in Hz."""
-    return 700 * np.expm1(
-        np.linspace(*_mel(np.array(_band(front_end)[1:])), front_end.filters + 2)[1:-1] / 1127
-    )
+    _, low, high = _band(front_end)
+    return 700 * np.expm1(np.linspace(_mel(low), _mel(high), front_end.filters + 2)[1:-1] / 1127)
 
 
 def liftering(front_end: FrontEnd) -> np.ndarray:

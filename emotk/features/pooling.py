@@ -29,7 +29,10 @@ def summarise(frames: np.ndarray, voice: bool) -> Summary:
     level = _level(frames[:, ENERGY]) if voice else np.ones(len(x), np.float32)
     contour = _contour(x, np.exp(2 * level), 2 if dims > _WIDE else 4)
     if dims > _WIDE:
-        return Summary([(3, mean), (2, np.log(x.var(axis=0) + 1e-6)), (1, contour)], frames[:, :0])
+        tails = np.sort(frames.T)[:, [len(x) // 20, -1 - len(x) // 20]]
+        return Summary(
+            [(8, mean), (2, np.log(x.var(axis=0) + 1e-6)), (4, tails), (4, contour)], frames[:, :0]
+        )
     slopes = _slopes(x)
     ranked = np.sort(np.vstack([frames.T, slopes.T]))[:, np.rint(_QUANTILES * (len(x) - 1)).astype(int)]
     sets = [np.ones(len(x), bool)]

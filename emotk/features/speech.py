@@ -13,8 +13,8 @@ _SPECTRAL = {"VOICE": 2} | dict.fromkeys(
     ["MFCC", "PLP", "FBANK", "LIBROSA_MEL", "LIBROSA_MFCC"], 0
 )  # first column
 _COLUMNS = 8
-_RISE = 7 / 20 * math.log(10)  # 7 dB of magnitude above the floor is speech
-_REACH = 200  # frames on each side in which the floor is sought
+_DECIBELS = 20 / math.log(10)
+_AROUND, _STILL = 401, 17  # frames in which the quietest sound is sought, and for which a pause is steady
 
 
 def sounding(frames: np.ndarray, offsets: np.ndarray, front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray]:
@@ -47,15 +47,21 @@ def steady(frames: np.ndarray, offsets: np.ndarray, front_end: FrontEnd) -> np.n
     return ratios < 1 + 8 / np.sqrt(np.clip(lengths, 1, 400))  # what chance allows
 
 
-def voiced_stretches(bands: np.ndarray) -> np.ndarray:
-    """(T,) whether log filter outputs, 10 ms apart, stand above the quietest ones nearby."""
-    from scipy.ndimage import minimum_filter1d, uniform_filter1d
+def activity(bands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(T,) whether log filter outputs, 10 ms apart, are speech; and their level in dB, which is 0 in digital silence.
 
-    excess = np.zeros(len(bands), np.float32)
+    A pause is near the quietest sound around it, or else steady and well below the loudest.
+    """
+    from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
+
+    excess, ranges = np.zeros((2, len(bands)), np.float32)
     for band in bands.T:
-        level = uniform_filter1d(band, 9)
-        excess += np.exp(2 * (level - minimum_filter1d(level, 2 * _REACH + 1))) / bands.shape[1]
-    return (excess > math.exp(2 * _RISE)) & bands.any(axis=1)
+        smooth = uniform_filter1d(_DECIBELS * band, 5)
+        excess += 10 ** ((smooth - minimum_filter1d(smooth, _AROUND)) / 10) / bands.shape[1]
+        ranges += (maximum_filter1d(smooth, _STILL) - minimum_filter1d(smooth, _STILL)) / bands.shape[1]
+    level = _DECIBELS * bands.mean(axis=1)
+    still = (ranges < 3.5) & (level < maximum_filter1d(level, _AROUND) - 6)
+    return (excess > 10**0.7) & ~maximum_filter1d(still, _STILL + 4) & (level > 0), level
 
 
 @kernel

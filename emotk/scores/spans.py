@@ -6,7 +6,10 @@ import numpy as np
 
 from emotk.compute.shards import offsets_of
 
-_PAUSE, _BLIP, _MARGIN = 40, 15, 25  # a shorter gap is no pause, and a shorter sound no speech; 10 ms each
+_BLIP, _PHRASE = 12, 80  # 10 ms each: less sound is no speech, and less speech is too little to judge alone
+_BREATH, _PAUSE, _STOP = 12, 25, 70  # gaps that part a long stretch, two phrases, and anything
+_MARGIN, _OWN = 20, 120  # of background that goes with the speech: usually, and at most
+_JUMP = 7  # dB by which another background differs
 
 
 class Windows(NamedTuple):
@@ -15,22 +18,40 @@ class Windows(NamedTuple):
     offsets: np.ndarray  # (S + 1,) the windows of each stretch of speech
 
 
-def stretches(speech: np.ndarray, sound: np.ndarray) -> np.ndarray:
-    """(S, 2) runs of speech between pauses, with margins that stop at each other and where the `sound` does."""
-    runs, speech = _runs(speech), speech.copy()
-    for begin, end in zip(runs[:-1, 1], runs[1:, 0], strict=True):
-        if end - begin < _PAUSE:
-            speech[begin:end] = True
-    runs = _runs(speech)
-    runs = runs[runs[:, 1] - runs[:, 0] >= _BLIP]
-    limits = np.concatenate([[0], (runs[:-1, 1] + runs[1:, 0]) // 2, [len(speech)]])
-    for run, least, most in zip(runs, limits, limits[1:], strict=False):
-        before, after = (
-            sound[max(least, run[0] - _MARGIN) : run[0]],
-            sound[run[1] : min(most, run[1] + _MARGIN)],
-        )
-        run += -np.cumprod(before[::-1]).sum(), np.cumprod(after).sum()
-    return runs
+def stretches(speech: np.ndarray, level: np.ndarray, longest: int) -> np.ndarray:
+    """(S, 2) speech, parted at its longest gaps first. Each has a margin, and none overlap."""
+    runs, found = _runs(speech), []
+    waiting = [runs] if len(runs) else []
+    while waiting:
+        own = waiting.pop()
+        gaps, begin, end = own[1:, 0] - own[:-1, 1], own[0, 0], own[-1, 1]
+        phrases = (own[:-1, 1] - begin >= _PHRASE) & (end - own[1:, 0] >= _PHRASE)
+        gaps *= (gaps >= _STOP) | phrases & (gaps >= (_BREATH if end - begin > longest else _PAUSE))
+        if gaps.any():
+            waiting += np.split(
+                own, np.flatnonzero(gaps >= _STOP) + 1 if gaps.max() >= _STOP else [gaps.argmax() + 1]
+            )[::-1]
+        elif (own[:, 1] - own[:, 0]).sum() >= _BLIP:
+            found.append((begin, end))
+    runs = np.array(found, int).reshape(-1, 2)
+    gaps = np.concatenate([[0], runs.ravel(), [len(speech)]]).reshape(-1, 2)
+    for number, (begin, end) in enumerate(gaps):
+        after = _margin(level[begin:end]) if number else 0
+        before = _margin(level[begin:end][::-1]) if number < len(runs) else 0
+        shrink = min(1, (end - begin) / max(1, after + before))
+        gaps[number] += int(shrink * after), -int(shrink * before)
+    return gaps.ravel()[1:-1].reshape(-1, 2)
+
+
+def _margin(levels: np.ndarray) -> int:
+    """A background that soon stops or changes, as where recordings were joined, all goes with its speech."""
+    if not len(near := levels[:_OWN]):
+        return 0
+    lasting = (
+        np.convolve(np.abs(near - np.median(near[:9])) > _JUMP, np.ones(_MARGIN))[_MARGIN - 1 :] == _MARGIN
+    )
+    other = lasting | (near == 0)
+    return int(other.argmax()) if other.any() else min(_MARGIN, len(near))
 
 
 def _runs(mask: np.ndarray) -> np.ndarray:
@@ -38,10 +59,10 @@ def _runs(mask: np.ndarray) -> np.ndarray:
 
 
 def cover(speech: np.ndarray, size: int, hop: int) -> Windows:
-    """Windows spread evenly over each stretch. One that is not much longer than a window is heard whole."""
+    """Windows at most a hop apart. A stretch that is not much longer than one is heard whole."""
     heard, owned = [np.empty((0, 2), int)], [np.empty((0, 2), int)]
     for begin, end in speech:
-        count = max(2, round((end - begin - size) / hop) + 1) if end - begin > 1.5 * size else 1
+        count = -((begin + size - end) // hop) + 1 if end - begin > 1.5 * size else 1
         starts = np.linspace(begin, end - size, count).astype(int)
         heard.append(np.column_stack([starts, starts + size]) if count > 1 else np.array([[begin, end]]))
         borders = np.concatenate([[begin], (starts[:-1] + starts[1:] + size) // 2, [end]])

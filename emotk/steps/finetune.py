@@ -1,8 +1,10 @@
 """From GMM-HMMs to a hybrid: a network learns their states, and takes the Gaussians' place."""
 
 import logging
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,6 @@ from emotk.compute.device import open_device
 from emotk.compute.shards import Joined
 from emotk.dbn.backprop import Backpropagation
 from emotk.dbn.network import Layer, Network, random_layer
-from emotk.dbn.windows import Windows
 from emotk.errors import DataError, UsageError, count, some
 from emotk.features.alignment import Alignment
 from emotk.features.table import Features, Stream
@@ -22,7 +23,7 @@ from emotk.models.streams import find_stream
 from emotk.scores.results import uar_of
 from emotk.steps.align import align
 from emotk.steps.decode import calibrate, score
-from emotk.steps.epochs import Descent, check_shape, load_frames
+from emotk.steps.epochs import Deck, Descent, check_shape
 from emotk.steps.material import classes_of
 from emotk.steps.normalise import fit_standardiser
 from emotk.store.checkpoint import Checkpoint
@@ -85,13 +86,18 @@ def finetune(
         return replace(model, branches=(replace(branch, scorer=replace(branch.scorer, emission=emission)),))
 
     log.info("training on %s", machine.name)
-    frames, offsets = load_frames(source.take(rows), branch.standardiser)
-    windows, best = Windows(machine.put(frames), offsets, network.context), list(network.layers)
-    untrained = score(hybrid(best), valid, jobs)  # it stands for the validation data, the HMMs and the device
-    inputs = [frames, offsets, targets, untrained.activations, untrained.reference.astype(str)]
-    saved = Checkpoint(
-        checkpoint, (rate, final_rate, average, descent), [*inputs, *(layer.weights for layer in best)]
+    deck, best = (
+        Deck(source.take(rows), branch.standardiser, network.context, machine, descent),
+        list(network.layers),
     )
+    untrained = score(hybrid(best), valid, jobs)  # it stands for the validation data, the HMMs and the device
+    inputs = [
+        targets,
+        untrained.activations,
+        untrained.reference.astype(str),
+        *(layer.weights for layer in best),
+    ]
+    saved = Checkpoint(checkpoint, (rate, final_rate, average, descent), chain(inputs, deck.contents()))
     state, groups = saved.load() or ({"rate": rate, "uars": []}, [*best, *(layer.zeros() for layer in best)])
     best, velocities = (
         [Layer(*own) for own in groups[: len(best)]],
@@ -99,14 +105,15 @@ def finetune(
     )
 
     while state["rate"] >= final_rate and len(uars := state["uars"]) < max_epochs:
-        title, trainer = (
-            f"epoch {len(uars) + 1}",
-            Backpropagation(machine, windows, best, velocities, descent.batch),
-        )
-        centres, minibatches = descent.draw(windows.size, descent.generator(len(uars) + 1), title)
-        mean = [layer.zeros().put(machine) for layer in best]
-        minibatches = _averaging(minibatches, len(centres), average, trainer, mean)
-        loss = trainer.epoch(centres, targets[centres], minibatches, descent.pace(state["rate"]))
+        title, rng = f"epoch {len(uars) + 1}", descent.generator(len(uars) + 1)
+        trainer = Backpropagation(machine, deck.windows, best, velocities, descent.batch)
+        mean, loss = [layer.zeros().put(machine) for layer in best], 0.0
+        marks = deck.drawn - np.arange(average) * deck.drawn // (2 * average)
+        for windows, centres, frames, minibatches in deck.epoch(rng, title):
+            trainer.stack.windows = windows
+            minibatches = _averaging(minibatches, marks.tolist(), trainer, mean)
+            share, marks = len(centres) / deck.drawn, marks - len(centres)
+            loss += share * trainer.epoch(centres, targets[frames], minibatches, descent.pace(state["rate"]))
         if not loss < 10 * np.log(len(states) + 1):
             raise DataError(
                 f"Training diverged in {title}. Try --rate {state['rate'] / 10:g}, or less --momentum."
@@ -132,13 +139,14 @@ def finetune(
 
 
 def _averaging(
-    minibatches: Iterable[slice], frames: int, moments: int, trainer: Backpropagation, mean: list[Layer]
+    minibatches: Iterable[slice], marks: list[int], trainer: Backpropagation, mean: list[Layer]
 ) -> Iterator[slice]:
-    """The minibatches. Between them, `mean` gathers the weights at even steps over the epoch's second half."""
-    marks = frames - np.arange(moments) * frames // (2 * moments)
+    """The minibatches. Between them, `mean` gathers the weights whenever so many frames have been seen."""
+    waiting = sorted(mark for mark in marks if mark > 0)
     for span in minibatches:
         yield span
-        if share := np.count_nonzero((span.start < marks) & (marks <= span.stop)) / moments:
+        if passed := bisect_right(waiting, span.stop):
+            share, waiting = passed / len(marks), waiting[passed:]
             for total, layer in zip(mean, trainer.layers, strict=True):
                 for part, now in zip(total, layer, strict=True):
                     part += np.float32(share) * now

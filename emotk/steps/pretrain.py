@@ -14,7 +14,7 @@ from emotk.dbn.windows import Windows
 from emotk.errors import DataError, UsageError
 from emotk.features.table import Features
 from emotk.models.hybrid import Dbn
-from emotk.steps.epochs import Descent, check_shape, load_frames
+from emotk.steps.epochs import Deck, Descent, check_shape
 from emotk.steps.normalise import fit_standardiser
 from emotk.store.checkpoint import Checkpoint
 from emotk.store.files import PathLike
@@ -52,10 +52,9 @@ def pretrain(
         raise UsageError("Epochs and learning rates must be positive.")
     machine, standardiser = open_device(device, jobs), fit_standardiser(source, jobs)
     log.info("training on %s", machine.name)
-    frames, offsets = load_frames(source, standardiser)
-    windows = Windows(machine.put(frames), offsets, context)
+    deck = Deck(source, standardiser, context, machine, descent)
     saved = Checkpoint(
-        checkpoint, (context, list(layers), schedule, initial_deviation, descent), [frames, offsets]
+        checkpoint, (context, list(layers), schedule, initial_deviation, descent), deck.contents()
     )
     state, groups = saved.load() or ({"errors": [[] for _ in layers]}, [])
     rbms = [Rbm(*arrays) for arrays in groups]
@@ -65,20 +64,22 @@ def pretrain(
         if len(errors := state["errors"][depth]) == length:
             continue
         if not errors or velocity is None:
-            visible = layers[depth - 1] if depth else windows.width
+            visible = layers[depth - 1] if depth else deck.windows.width
             layer = random_layer(layers[depth], visible, initial_deviation, descent.generator(depth))
             rbms.append(Rbm(*layer, np.zeros(visible, np.float32)))
             velocity = rbms[depth].zeros()
-        inputs = _inputs(machine, windows, [rbm.layer for rbm in rbms[:depth]])
+        inputs = _inputs(machine, deck, [rbm.layer for rbm in rbms[:depth]])
         trainer = ContrastiveDivergence(machine, *inputs, rbms[depth], velocity, depth == 0, descent.batch)
         while len(errors) < length:
             title, rng = (
                 f"layer {depth + 1}, epoch {len(errors) + 1}/{length}",
                 descent.generator(depth, len(errors) + 1),
             )
-            errors.append(
-                trainer.epoch(*descent.draw(windows.size, rng, title), descent.pace(learning_rate), rng)
-            )
+            errors.append(0.0)
+            for windows, centres, _, minibatches in deck.epoch(rng, title):
+                trainer.stack.windows = inputs[0] if deck.whole else windows
+                error = trainer.epoch(centres, minibatches, descent.pace(learning_rate), rng)
+                errors[-1] += error * len(centres) / deck.drawn
             rbms[depth] = trainer.rbm.get(machine)
             _check(rbms[depth], errors[-1], title, "--rate" if depth else "--gaussian-rate", learning_rate)
             saved.save(state, [*rbms, trainer.velocity.get(machine)])
@@ -88,9 +89,10 @@ def pretrain(
     return Dbn(source.front_end, standardiser, context, tuple(rbms), facts)
 
 
-def _inputs(device: Device, windows: Windows, below: list[Layer]) -> tuple[Windows, list[Layer]]:
+def _inputs(device: Device, deck: Deck, below: list[Layer]) -> tuple[Windows, list[Layer]]:
     """Windows, and the layers that still have to be applied to them."""
-    if not below or 4 * windows.size * len(below[-1].bias) > KEPT_BYTES:
+    windows = deck.windows
+    if not below or not deck.whole or 4 * windows.size * len(below[-1].bias) > KEPT_BYTES:
         return windows, below
     activations = sweep(device, windows, [layer.put(device) for layer in below])
     return Windows(device.put(activations), windows.offsets, 1), []

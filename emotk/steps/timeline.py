@@ -12,7 +12,7 @@ from emotk.compute.spool import Spool
 from emotk.errors import DataError, UsageError
 from emotk.features.analysis import analyse
 from emotk.features.frontend import FrontEnd
-from emotk.features.speech import voiced_stretches
+from emotk.features.speech import activity
 from emotk.features.table import Features
 from emotk.hmm.graph import Graph
 from emotk.hmm.viterbi import viterbi
@@ -57,17 +57,13 @@ def timeline(
         Spool(),
         list[Utterances](),
     )
-    recordings, windows, parts = [], [], []
+    recordings, windows, parts, size = [], [], [], round(window / _FRAME)
     for recording, signal in _signals(extraction, rate, failed):
         if not isinstance(signal, Spool):  # short ones share a file, as there may be many
             samples.append(signal)
             signal = samples.part(slice(len(samples) - len(signal), None))
         bands = analyse([signal], FrontEnd("FBANK", rate, filters=8)).values
-        found = spans.cover(
-            spans.stretches(voiced_stretches(bands), bands.max(axis=1) > 0),
-            round(window / _FRAME),
-            round(hop / _FRAME),
-        )
+        found = spans.cover(spans.stretches(*activity(bands), size), size, round(hop / _FRAME))
         recordings.append((recording, len(signal) / rate, len(bands)))
         windows.append(found)
         parts += [

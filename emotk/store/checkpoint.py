@@ -3,7 +3,7 @@
 import json
 import logging
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +19,17 @@ Group = Sequence[np.ndarray]  # such as one layer's parameters
 
 
 class Checkpoint:
-    def __init__(self, path: PathLike | None, settings: object, inputs: Sequence[np.ndarray]) -> None:
+    def __init__(self, path: PathLike | None, settings: object, inputs: Iterable[np.ndarray]) -> None:
         """Without a path it keeps nothing."""
         self.path = path
         if path:
             check_writable(path)
-            digests = [(array.shape, zlib.crc32(np.ascontiguousarray(array).data)) for array in inputs]
-            self.run = repr((settings, digests))
+            digest = 0
+            for array in inputs:
+                digest = zlib.crc32(
+                    np.ascontiguousarray(array).data, zlib.crc32(repr(array.shape).encode(), digest)
+                )
+            self.run = repr((settings, digest))
 
     def load(self) -> tuple[dict[str, Any], list[Group]] | None:
         if not self.path or not Path(self.path).exists():

@@ -1,6 +1,7 @@
 """What all of emotk's HDF5 files share: the stamp, tables of text, and checked reading."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -22,7 +23,12 @@ FORMAT_VERSION = 1
 
 @contextmanager
 def create(target: PathLike, kind: str, history: Sequence[str]) -> Iterator[h5py.File]:
-    with atomic(target) as path, h5py.File(path, "w", rdcc_nbytes=0, locking=False) as file:
+    # Without buffers, a write fails where it is made. Otherwise it fails in a destructor, which cannot raise.
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_sieve_buf_size(0)
+    access.set_cache(0, 0, 0, 0)
+    access.set_file_locking(False, True)  # `atomic` holds the lock
+    with atomic(target) as path, h5py.File(h5py.h5f.create(os.fsencode(path), fapl=access)) as file:
         file.attrs.update(kind=kind, format_version=FORMAT_VERSION, emotk_version=__version__)
         file.attrs["history"] = json.dumps(list(history))
         yield file
@@ -50,7 +56,7 @@ def blamed_on(name: str) -> Iterator[None]:
 
 def open_stamped(source: Source) -> h5py.File:
     with blamed_on(source.name):
-        file = h5py.File(source.path, "r", rdcc_nbytes=0, locking=False)
+        file = h5py.File(source.path, "r", rdcc_nbytes=0)
         if not {"kind", "format_version"} <= file.attrs.keys():
             raise DataError(f"{source.name} is HDF5, but emotk did not write it.")
         if (version := file.attrs["format_version"]) > FORMAT_VERSION:

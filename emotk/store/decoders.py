@@ -117,16 +117,18 @@ def _decoded(path: str, container: str, version: tuple[int, ...]) -> Sound:
     import av
 
     try:
-        with open(path, "rb") as file, av.open(file, "r", container, metadata_errors="ignore") as media:
+        with open(path, "rb") as file, av.open(file, "r", container) as media:
             if not media.streams.audio:
                 raise Unreadable("it has no audio track")
             track = media.streams.audio[0]
             floats = av.AudioResampler("flt", frame_size=1 << 16)
-            samples, rate = Spool(), track.rate
+            samples, rate = Spool(), 0
             for frame in _frames(media.decode(track), floats):
                 samples.append(frame.to_ndarray().reshape(frame.samples, -1))
                 rate = frame.sample_rate
             declared = round((track.duration or 0) * (track.time_base or 0) * rate)
+            if not declared and len(media.streams) == 1:
+                declared = round((media.duration or 0) / av.time_base * rate)
     except (av.FFmpegError, ValueError, OSError) as error:
         if isinstance(error, Unreadable):
             raise

@@ -160,7 +160,7 @@ def _htk_model(model: Model, folder: Path) -> None:
     names = [*model.labels, *[background] * bool(hmms.background)]
     _lines(folder / "hmms.mmf", [mmf_text(hmms, names, htk_kind(front_end))])
     _lines(folder / "models.list", list(map(htk.quote, names)))
-    _lines(folder / "dictionary", [f"{htk.quote(name)} {htk.quote(name)}" for name in sorted(names)])
+    _lines(folder / "dictionary", [f"{htk.quote(name)} 1.0 {htk.quote(name)}" for name in sorted(names)])
     _lines(
         folder / "network.slf",
         _network(names[: len(model.labels)], names[len(model.labels) :], hmms.skip > 0),

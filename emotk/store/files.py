@@ -102,12 +102,14 @@ def atomic(target: PathLike) -> Iterator[Path]:
     """A temporary path to write, which becomes the target only if the block succeeds."""
     check_writable(target)
     if is_pipe(target):
-        with tempfile.NamedTemporaryFile(prefix="emotk-") as spool, ExitStack() as stack:
+        with tempfile.NamedTemporaryFile(prefix="emotk-") as spool:
             with _room_for(f"a temporary file in {tempfile.gettempdir()}"):
                 yield Path(spool.name)
-            with _room_for("standard output" if target == PIPE else target):
-                pipe = sys.stdout.buffer if target == PIPE else stack.enter_context(open(target, "ab", 0))
-                shutil.copyfileobj(spool, pipe, _CHUNK)
+            with _room_for("standard output" if target == PIPE else target), ExitStack() as stack:
+                pipe = sys.stdout.buffer if target == PIPE else stack.enter_context(open(target, "ab"))
+                while rest := memoryview(spool.read(_CHUNK)):
+                    while rest:  # an unbuffered stream may take only part
+                        rest = rest[pipe.write(rest) :]
                 pipe.flush()
         return
     final = Path(target).resolve()
@@ -141,11 +143,13 @@ def _partial(final: Path, create: Callable[[Path], None]) -> Iterator[Path]:
     stem = f".{final.name[:50]}."
     for stale in final.parent.glob(f"{glob.escape(stem)}{'?' * 8}.partial"):
         with suppress(OSError), locked(stale, fcntl.LOCK_EX | fcntl.LOCK_NB) as held:
-            if held and stale.stat().st_size:  # an empty one may be about to be locked
+            if held:
                 _remove(stale)
-    create(partial := final.with_name(f"{stem}{os.urandom(4).hex()}.partial"))
+    partial = final.with_name(f"{stem}{os.urandom(4).hex()}.new")
     try:
-        with locked(partial, fcntl.LOCK_EX):
+        create(partial)
+        with locked(partial, fcntl.LOCK_SH):
+            partial = partial.rename(partial.with_suffix(".partial"))  # only now may others find it
             yield partial
     finally:
         _remove(partial)
@@ -160,9 +164,9 @@ def _room_for(target: PathLike) -> Iterator[None]:
     """HDF5 reports a full disk in a paragraph, under several kinds of error."""
     try:
         yield
-    except (OSError, RuntimeError) as error:
-        found = re.search(r"errno = (\d+)", str(error))
-        number = int(found[1]) if found else getattr(error, "errno", None)
+    except (OSError, RuntimeError, ValueError) as error:
+        found = re.search(r"errno = (\d+)", f"{error} {error.__context__}")
+        number = int(found[1]) if found else getattr(error, "errno", 0)
         if number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise DataError(f"Cannot write {target}: {os.strerror(number).lower()}.") from None
         raise

@@ -1,5 +1,6 @@
 # GMM-HMMs on CREMA-D, in five folds of speakers. CORPUS=dir is the folder that holds AudioWAV.
-# The target `hybrid` runs DBN-HMMs on the same folds, with and without pre-training, and their ensemble.
+# The target `hybrid` runs hybrids on the same folds: one from random weights for each of CONTEXTS, their
+# ensemble, and a pre-trained one for each of PRETRAINED.
 
 OUT = exp/cremad
 TITLE = GMM-HMMs on CREMA-D
@@ -9,12 +10,13 @@ BREAKDOWNS = level,text
 NETWORK_KIND = MFCC_0_D_A
 NETWORK_STATES = 1
 NETWORK_BACKGROUND = none
-CONTEXTS = 17 37
+CONTEXTS = 37 47 57
+PRETRAINED = 37
 LAYERS = 2x256
 VALID_SPEAKERS = 8
 DESCENT = --epoch-frames 250000 --weight-cost 0.00002
 TUNING = --rate 0.1 --final-rate 0.02 --max-epochs 12
-SETTINGS = CORPUS NETWORK_KIND NETWORK_STATES NETWORK_BACKGROUND CONTEXTS LAYERS VALID_SPEAKERS DESCENT TUNING JOBS
+SETTINGS = CORPUS NETWORK_KIND NETWORK_STATES NETWORK_BACKGROUND CONTEXTS PRETRAINED LAYERS VALID_SPEAKERS DESCENT TUNING JOBS
 
 ifndef CORPUS
 $(error Pass CORPUS=dir, a copy of https://github.com/CheyneyComputerScience/CREMA-D with its audio)
@@ -25,8 +27,8 @@ include $(dir $(lastword $(MAKEFILE_LIST)))../gmm-folds.mk
 $(OUT)/all.csv: $(call settings,CORPUS) $(call changes_in,$(CORPUS),$(OUT)/all.csv)
 	emo-prep cremad "$$CORPUS" -o $@
 
-$(call check_name,CONTEXTS,' ')
-MEMBERS := $(foreach start,pretrained random,$(CONTEXTS:%=$(start)%))
+$(foreach name,CONTEXTS PRETRAINED,$(call check_name,$(name),' '))
+MEMBERS := $(CONTEXTS:%=random%) $(PRETRAINED:%=pretrained%)
 threads = $${JOBS:+--jobs "$$JOBS"}
 
 .PHONY: hybrid
@@ -60,7 +62,7 @@ $1/random%.h5: $1/aligner.h5 $1/valid.h5 $(call settings,LAYERS DESCENT TUNING)
 $(MEMBERS:%=$1/%-scores.h5): $1/%-scores.h5: $1/%.h5
 	emo-select $(OUT)/network.h5 --fold $2/"$$$$FOLDS" | emo-decode $$< - $$(threads) -o $$@
 
-$1/ensemble-scores.h5: $(MEMBERS:%=$1/%-scores.h5) $(call settings,CONTEXTS)
+$1/ensemble-scores.h5: $(CONTEXTS:%=$1/random%-scores.h5) $(call settings,CONTEXTS)
 	emo-combine $$(filter %.h5,$$^) --method paper -o $$@
 
 $(patsubst %,$(OUT)/%.txt,$(MEMBERS) ensemble): $(OUT)/%.txt: $1/%-scores.h5

@@ -10,7 +10,7 @@ import click
 import emotk
 from tests.benchmarks.timing import CORES, matrix_peak, run
 
-SUITES = ["gmm_hmm", "dbn", "cascade"]
+SUITES = ["gmm_hmm", "dbn", "cascade", "train", "survey", "scale"]
 
 
 @click.command()
@@ -34,4 +34,5 @@ def main(cremad, repeats, suites):
             module.main(manifest, peak, repeats)
 
 
-main()
+if __name__ == "__main__":
+    main()

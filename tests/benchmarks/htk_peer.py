@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from emotk.store.htk.mmf import mmf_text
+from emotk.store.htk.parameters import htk_kind, parameter_bytes
 from tests.benchmarks.timing import CORES, Cost, run
 
 CONFIG = """SOURCEFORMAT = WAV
@@ -63,6 +64,11 @@ class Htk:
 
     def copy(self):
         return self._each("HCopy -C config -S copy{p}.scp")
+
+    def take_features(self, features):
+        for name, frames in zip(features.utterances.ids, features.stream(), strict=True):
+            data = parameter_bytes(frames, htk_kind(features.stream().front_end), 10)
+            (self.folder / f"mfc/{name}.mfc").write_bytes(data)
 
     def train(self, passes):
         seconds, model = 0, "model.mmf"
