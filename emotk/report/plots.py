@@ -122,7 +122,7 @@ def trade_off(detection: Detection) -> str:
     def deviates(rates: ArrayLike) -> np.ndarray:
         return ndtri(np.clip(rates, 0.002, 0.998))
 
-    marks = np.array([0.5, 1, 2, 5, 10, 20, 40, 60, 80, 95])
+    marks = np.array([1, 2, 5, 10, 20, 40, 60, 80, 95])
     with drawing(svg := io.StringIO(), 4.4, 4.2) as axes:
         axes.plot(*deviates(detection.curve).T)
         axes.plot(*deviates([detection.eer] * 2), "o", label=f"equal error rate, {100 * detection.eer:.1f}%")

@@ -15,7 +15,7 @@ from emotk.steps.recordings import Extraction
 
 _EMBEDDED = 900  # s of audio in a page; later recordings are linked
 _MOST = 200  # recordings
-_BANDS = FrontEnd("FBANK", shift=1000 / timeline.PIXELS, filters=64)
+_BANDS = FrontEnd("FBANK", shift=1000 / timeline.PIXELS, filters=64, preemphasis=0.7)
 
 
 def timeline_page(spans: Scores) -> str:

@@ -1,0 +1,40 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+
+import pytest
+
+from tests.conftest import ROOT
+
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("recipes/*/*.md")]
+
+
+def blocks(page, language):
+    found = re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
+    assert found
+    return "".join(found)
+
+
+def test_the_readme(sh, tmp_path):
+    sh(
+        "emo-select $TOY/all.csv --where speaker=s01,s02 -o labels.csv && cp $TOY/wav/*s03_anger_t01* call.wav"
+    )
+    assert "call,ok,anger" in sh("set -e\n" + blocks("README.md", "sh")).stdout
+    assert (tmp_path / "report.html").is_file() and (tmp_path / "call.html").is_file()
+
+
+def test_the_tutorial(sh):
+    assert sh("set -e\n" + blocks("docs/tutorial.md", "sh")).stdout.count("Macro-F1") == 3
+
+
+def test_the_python_page(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec(blocks("docs/python.md", "python"), names := {})
+    assert "UAR" in capsys.readouterr().out and names["frames"].shape == (98, 42)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links(page):
+    for name, anchor in re.findall(r"\]\(([^):#]*)#?([\w-]*)\)", page.read_text()):
+        assert (target := page.parent / name if name else page).is_file(), name
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower(), anchor
