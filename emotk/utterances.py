@@ -1,5 +1,6 @@
 """The utterance table: one row for each utterance, with an id and any columns of text."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -93,6 +94,11 @@ class Utterances:
             )
         return np.array([rows[name] for name in other.ids])
 
+    def row_of(self, utterance: str) -> int:
+        if not len(rows := np.flatnonzero(self.ids == utterance)):
+            raise KeyError(utterance)
+        return int(rows[0])
+
     def repeated_ids(self) -> list[str]:
         return [name for name, number in Counter(self.ids).items() if number > 1]
 
@@ -139,9 +145,9 @@ def check_case(names: Iterable[str], where: str) -> None:
     """Refuses labels that differ only in case, which may or may not mean one thing."""
     seen: dict[str, str] = {}
     for name in names:
-        if seen.setdefault(name.casefold(), name) != name:
-            twin = seen[name.casefold()]
-            raise DataError(f"{where}: {twin!r} and {name!r} differ only in case. Spell them alike.")
+        if (twin := seen.setdefault(unicodedata.normalize("NFD", name).casefold(), name)) != name:
+            how = "case" if twin.casefold() == name.casefold() else "how accents are stored"
+            raise DataError(f"{where}: {twin!r} and {name!r} differ only in {how}. Spell them alike.")
 
 
 def column_names(names: str | Sequence[str]) -> tuple[str, ...]:

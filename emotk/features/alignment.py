@@ -23,7 +23,5 @@ class Alignment:
         return len(self.utterances)
 
     def __getitem__(self, utterance: str) -> np.ndarray:
-        rows = np.flatnonzero(self.utterances.ids == utterance)
-        if not len(rows):
-            raise KeyError(utterance)
-        return self.states[self.offsets[rows[0]] : self.offsets[rows[0] + 1]]
+        row = self.utterances.row_of(utterance)
+        return self.states[self.offsets[row] : self.offsets[row + 1]]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from emotk.compute.jit import inline
-from emotk.compute.lanes import LANES, load, store
+from emotk.compute.lanes import LANES, load, store, transpose
 
 LONG = 1 << 24  # samples, about 17 minutes; longer signals are handled in pieces
 
@@ -46,7 +46,12 @@ def gather(samples: np.ndarray, first: int, phases: np.ndarray, frames: np.ndarr
     Overlapping frames share samples, so only one shift per frame has to be transposed.
     """
     shift, columns = phases.shape
-    for column in range(columns):
+    done = 0
+    if shift >= LANES and (first + LANES) * shift <= len(samples):
+        hops, done = samples[first * shift : (first + LANES) * shift].reshape((LANES, shift)), LANES
+        for step in range(0, shift, LANES):
+            transpose(hops, 0, min(step, shift - LANES), phases, min(step, shift - LANES), 0)
+    for column in range(done, columns):
         hop = samples[(first + column) * shift :]
         present = min(shift, len(hop))
         for phase in range(present):

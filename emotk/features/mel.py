@@ -67,7 +67,7 @@ def _mel(hertz: np.ndarray | float) -> np.ndarray:
 @cache
 def _design(front_end: FrontEnd, base: str, qualifiers: str) -> tuple[_Analysis, fourier.Plan]:
     window = front_end.samples(front_end.window)
-    size = max(4, 1 << (window - 1).bit_length())
+    size = max(8, 1 << (window - 1).bit_length())
     taper = np.hamming(window) if front_end.hamming else np.ones(window)
     edges, rise = _filters(front_end, size)
     analysis = _Analysis(

@@ -98,10 +98,7 @@ class Features:
         return len(self.utterances)
 
     def __getitem__(self, utterance: str) -> np.ndarray:
-        rows = np.flatnonzero(self.utterances.ids == utterance)
-        if not len(rows):
-            raise KeyError(utterance)
-        return self.stream().read(rows)
+        return self.stream()[self.utterances.row_of(utterance)]
 
     @property
     def source(self) -> str:

@@ -8,7 +8,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from emotk.scores.calibration import cross_entropy, fit_scale
 
-_PENALTIES = 0.1, 0.3, 1, 3, 10  # for vectors of about unit length
+_PENALTIES = 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4  # for vectors of about unit length
 _FOLDS = 5
 _ENOUGH = 1000  # held-out utterances to choose two numbers by
 _BLOCK = 2048  # vectors in memory at a time, when there are more of them than dimensions

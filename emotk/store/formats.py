@@ -22,6 +22,7 @@ HDF5_KINDS = {
     "cascade": "a speaker cascade",
 }
 _TITLES = HDF5_KINDS | {"manifest": "a manifest", "predictions": "predictions"}
+TABLE_SUFFIXES = ".csv", ".tsv", ".txt"
 _FOREIGN = {".scp": "script", ".ark": "archive", ".textgrid": "textgrid", ".mmf": "mmf"}
 _FOREIGN |= dict.fromkeys(
     [".htk", ".mfc", ".mfcc", ".plp", ".fb", ".fbk", ".fbank", ".fea", ".usr"], "parameters"
@@ -65,7 +66,8 @@ def read(source: Source, *kinds: str) -> Any:
         if kinds and kind_of(thing) not in kinds:
             raise DataError(f"{source.name} holds {_TITLES[kind_of(thing)]}, not {needed}.")
         return with_ids(thing) if isinstance(thing, Utterances) else thing
-    if b"\0" in source.head() or (kinds and set(kinds) <= HDF5_KINDS.keys()):
+    binary = b"\0" in source.head() and source.path.suffix.lower() not in TABLE_SUFFIXES
+    if binary or (kinds and set(kinds) <= HDF5_KINDS.keys()):
         advice = " Make them with emo-featx." if kinds == ("features",) else ""
         raise DataError(f"{source.name} does not hold {needed or 'anything that emotk wrote'}.{advice}")
     if "predictions" in kinds or (not kinds and source.head().startswith(b"id,status,predicted,")):

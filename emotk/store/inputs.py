@@ -11,8 +11,6 @@ from emotk.store.files import PathLike, Source
 from emotk.store.manifest import AUDIO_SUFFIXES, audio_files, list_recordings, read_recordings, with_ids
 from emotk.utterances import Utterances
 
-_TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
-
 
 def gather(
     sources: Sequence[Source],
@@ -57,7 +55,7 @@ def _own(source: Source) -> Any:
         return list_recordings(audio_files(source.path), source.name)
     if suffix not in AUDIO_SUFFIXES and (suffix in (".h5", ".hdf5") or source.is_hdf5):
         return formats.read(source, "features")
-    if suffix in _TABLE_SUFFIXES or (suffix not in AUDIO_SUFFIXES and b"\0" not in source.head()):
+    if suffix in formats.TABLE_SUFFIXES or (suffix not in AUDIO_SUFFIXES and b"\0" not in source.head()):
         return read_recordings(source)
     table = list_recordings([source.path], source.name)
     return table if source.path.name in source.name else table.assign(id=["stdin"])
