@@ -91,10 +91,8 @@ def test_the_shell_completes_options_and_files(sh):
 
 @pytest.fixture(scope="module")
 def samples(toy, tmp_path_factory):
-    folder, features = (
-        tmp_path_factory.mktemp("samples"),
-        emotk.extract(toy / "all.csv", "MFCC:cepstra=2,shift=100"),
-    )
+    folder = tmp_path_factory.mktemp("samples")
+    features = emotk.extract(toy / "all.csv", "MFCC:cepstra=2,shift=100")
     few = features.take(np.arange(3))
     segments = few.utterances.assign(start=["0.1"] * 3, end=["0.9"] * 3)
     model = emotk.initialise(features, states=1)

@@ -56,10 +56,8 @@ def test_a_hybrid_learns_and_serves_like_any_model(model, train, valid, toy, tmp
 
 def test_emissions_are_posteriors_over_the_states_shares(model, train, valid):
     emission = emotk.finetune(model, train, valid=valid, max_epochs=1, **SMALL).branch.scorer.emission
-    states, frames = (
-        emotk.align(model, train).states,
-        np.random.default_rng(0).standard_normal((9, 39), np.float32),
-    )
+    states = emotk.align(model, train).states
+    frames = np.random.default_rng(0).standard_normal((9, 39), np.float32)
     emitted = emission.log_likelihoods(frames, np.array([0, 9]))
     assert_allclose(np.exp(emitted) @ np.bincount(states) / len(states), 1, rtol=1e-5)
     assert emitted.max() <= emission.ceiling

@@ -15,19 +15,15 @@ def stacked(features):
 )
 def test_each_group_is_standard(features, tmp_path, by, where):
     emotk.save(emotk.normalise(features, by), tmp_path / "x.h5")
-    found, plain = (
-        stacked(emotk.select(emotk.load(tmp_path / "x.h5"), where)),
-        stacked(emotk.select(features, where)),
-    )
+    found = stacked(emotk.select(emotk.load(tmp_path / "x.h5"), where))
+    plain = stacked(emotk.select(features, where))
     assert_allclose(found, (plain - plain.mean(axis=0)) / plain.std(axis=0), atol=1e-5)
 
 
 def test_a_model_inherits_the_plain_statistics_of_its_own_utterances_alone(features):
     train = emotk.select(emotk.normalise(features, "speaker"), "speaker!=s01")
-    standardiser, plain = (
-        emotk.initialise(train).branch.standardiser,
-        stacked(emotk.select(features, "speaker!=s01")),
-    )
+    standardiser = emotk.initialise(train).branch.standardiser
+    plain = stacked(emotk.select(features, "speaker!=s01"))
     assert_allclose(standardiser.mean, plain.mean(axis=0), atol=1e-9)
     assert_allclose(standardiser.deviation, plain.std(axis=0))
 

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 def check_output(target: str, *, binary: bool = True) -> None:
     """Fails before the work, not after it."""
-    from emotk.store.files import PIPE, check_writable
+    from emotk.store.files import PIPE
+    from emotk.store.output import check_writable
 
     if binary and target == PIPE and sys.stdout.isatty():
         raise click.UsageError("The output is HDF5. Name a file with -o, or pipe it to another command.")
@@ -110,7 +111,7 @@ def wants_table(target: str, score_format: str | None) -> bool:
 @contextmanager
 def checkpointed(target: str, checkpoint: str | None) -> Iterator[str | None]:
     """The checkpoint's name, by default beside the output. The file goes once the block has succeeded."""
-    from emotk.store.files import is_pipe
+    from emotk.store.output import is_pipe
 
     check_output(target)
     name = checkpoint or (None if is_pipe(target) else f"{target}.checkpoint")

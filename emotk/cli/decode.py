@@ -61,19 +61,19 @@ def main(
 
     p = softmax(scale x activation). An HMM's activation is the log-likelihood per frame of its best path.
     """
-    from emotk.store.files import write_text
+    from emotk.store.output import write_text
 
     praat = score_format == "textgrid" if score_format else output.lower().endswith(".textgrid")
     if (praat or html) and not timeline:
         raise click.UsageError("A TextGrid or a page needs --timeline.")
-    whole, windows = (
-        files.wants_table(output, score_format),
-        {name: settings.pop(name) for name in ("window", "hop")},
-    )
+    whole = files.wants_table(output, score_format)
+    windows = {name: settings.pop(name) for name in ("window", "hop")}
     files.check_output(html or output, binary=False)
     recogniser = files.load(model, "model")
     settings["valid"] = files.load_data([valid], alone=True)[0] if valid else None
     data = files.load_data(inputs, recogniser.by[-1])
+    if (by := recogniser.branches[0].standardiser.by) not in ("", "utterance", "set", settings["norm"]):
+        log.info("%s was trained on features normalised by %s; give plain input --norm %s", model, by, by)
     if timeline:
         scores = emotk.timeline(recogniser, data, **windows, **settings)
     else:

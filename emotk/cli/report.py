@@ -18,15 +18,13 @@ from emotk.cli._command import command
 def main(recipe: str, scores: tuple[str, ...], html: str | None, output: str) -> None:
     """Set a recipe's score files out as its paper's tables and figures, beside the paper's numbers."""
     from emotk.report import document
-    from emotk.store.files import write_text
+    from emotk.store.output import write_text
 
     for target in filter(None, [output, html]):
         files.check_output(target, binary=False)
     if recipe == "aibo":
-        title, parts = (
-            "Hybrid DBN-HMMs",
-            emotk.report_grid({name: files.load(name, "scores") for name in scores}),
-        )
+        title = "Hybrid DBN-HMMs"
+        parts = emotk.report_grid({name: files.load(name, "scores") for name in scores})
     else:
         tables = {name: files.load(name, "scores", "predictions") for name in scores}
         title, parts = "Speakers in emotional speech", emotk.report_speakers(tables)

@@ -38,12 +38,10 @@ class Backpropagation:
         device = self.device
         device.softmax_error(self.stack.forward(places, softmax=True), places, losses)
         for n in reversed(range(len(self.layers))):
-            layer, velocity, below, error = (
-                self.layers[n],
-                self.velocities[n],
-                self.stack.activations[n],
-                self.errors[n],
-            )
+            layer = self.layers[n]
+            velocity = self.velocities[n]
+            below = self.stack.activations[n]
+            error = self.errors[n]
             if n:
                 device.multiply(layer.weights.T, error, self.errors[n - 1], SLOPE, other=below)
             device.ascend(layer.weights, velocity.weights, error, below, scales, pace)

@@ -66,10 +66,8 @@ class ContrastiveDivergence:
         """Returns the mean squared error of reconstruction, per visible unit."""
         device, count = self.device, len(centres)
         keys = np.repeat(rng.integers(1 << 63, size=-(-count // self.batch)), self.batch)[:count]
-        scales, errors = (
-            mean_scales(device, count, self.batch, (1, -1)),
-            device.put(np.zeros(len(self.visible))),
-        )
+        scales = mean_scales(device, count, self.batch, (1, -1))
+        errors = device.put(np.zeros(len(self.visible)))
         places = self.stack.windows.places(centres, keys)
         device.run(lambda own: self.step(own, scales[len(own)], pace, errors), places, minibatches)
         return float(device.get(errors).mean()) / count

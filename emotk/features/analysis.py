@@ -50,10 +50,8 @@ def _statics(signals: Sequence[np.ndarray], front_end: FrontEnd, base: str, qual
 def _in_pieces(signal: Any, front_end: FrontEnd, base: str, qualifiers: str) -> np.ndarray:
     """The statics of a signal of any length. Pieces overlap, since the pitch tracker looks around."""
     window, shift = front_end.samples(front_end.window), front_end.samples(front_end.shift)
-    count, step = (
-        frame_count(len(signal), window, shift),
-        (_PIECE if len(signal) > LONG else LONG) // shift + 1,
-    )
+    count = frame_count(len(signal), window, shift)
+    step = (_PIECE if len(signal) > LONG else LONG) // shift + 1
     pieces = []
     for first in range(0, count, step):
         begin = max(0, first - _OVERLAP)

@@ -1,5 +1,7 @@
 """The kinds for which librosa is the reference, with its conventions: centred frames, samples within 1."""
 
+from functools import cache
+
 import librosa
 import numpy as np
 
@@ -21,20 +23,19 @@ def statics(samples: np.ndarray, front_end: FrontEnd, base: str) -> np.ndarray:
             hop_length=shift,
         )
         return contour(f0, voiced, probability, np.array([0, len(f0)]), front_end)
-    mel = librosa.feature.melspectrogram(
-        y=signal,
-        sr=rate,
-        n_fft=_power_of_two(window),
-        win_length=window,
-        hop_length=shift,
-        n_mels=front_end.filters,
-        fmin=front_end.low,
-        fmax=front_end.high or None,
-    )
-    decibels = librosa.power_to_db(mel)
+    spectrum = librosa.stft(signal, n_fft=_power_of_two(window), win_length=window, hop_length=shift)
+    decibels = librosa.power_to_db(_filters(front_end) @ np.abs(spectrum) ** 2)
     return (
         librosa.feature.mfcc(S=decibels, n_mfcc=front_end.cepstra) if base == "LIBROSA_MFCC" else decibels
     ).T
+
+
+@cache
+def _filters(front_end: FrontEnd) -> np.ndarray:
+    """`melspectrogram` would design them again for each recording."""
+    size = _power_of_two(front_end.samples(front_end.window))
+    band = {"fmin": front_end.low, "fmax": front_end.high or None}
+    return librosa.filters.mel(sr=front_end.rate, n_fft=size, n_mels=front_end.filters, **band)
 
 
 def _power_of_two(least: int) -> int:

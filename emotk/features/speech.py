@@ -12,6 +12,7 @@ _RUN, _MARGIN = 50, 60  # ms of equal frames that make digital silence, and that
 _SPECTRAL = {"VOICE": 2} | dict.fromkeys(
     ["MFCC", "PLP", "FBANK", "LIBROSA_MEL", "LIBROSA_MFCC"], 0
 )  # first column
+_BLOCK = 1 << 16
 _COLUMNS = 8
 _DECIBELS = 20 / math.log(10)
 _AROUND, _STILL = 401, 17  # frames in which the quietest sound is sought, and for which a pause is steady
@@ -29,10 +30,19 @@ def sounding(frames: np.ndarray, offsets: np.ndarray, front_end: FrontEnd) -> tu
 
 
 def without_silence(frames: np.ndarray, offsets: np.ndarray, front_end: FrontEnd) -> Joined:
+    """The frames are overwritten."""
     kept, counts = sounding(frames, offsets, front_end)
-    return (
-        Joined(frames, offsets) if counts.sum() == len(frames) else Joined(frames[kept], offsets_of(counts))
-    )
+    return Joined(compact(frames, kept), offsets_of(counts))
+
+
+def compact(frames: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """frames[kept], in place, since a long recording's frames are the bulk of the memory."""
+    end = len(kept) if kept.all() else int(kept.argmin())
+    for begin in range(end, len(kept), _BLOCK):
+        block = frames[begin : begin + _BLOCK][kept[begin : begin + _BLOCK]]
+        frames[end : end + len(block)] = block
+        end += len(block)
+    return frames[:end]
 
 
 def steady(frames: np.ndarray, offsets: np.ndarray, front_end: FrontEnd) -> np.ndarray:

@@ -13,10 +13,8 @@ def require_stream(features: Features, front_end: FrontEnd, reader: str, dims: i
         if front_end.accepts(stream.front_end) and dims in (None, stream.dims):
             return stream
     nearest = next((s for s in streams if s.front_end.kind == front_end.kind), streams[0])
-    held, needed = (
-        _describe(nearest.front_end, nearest.dims, front_end),
-        _describe(front_end, dims, nearest.front_end),
-    )
+    held = _describe(nearest.front_end, nearest.dims, front_end)
+    needed = _describe(front_end, dims, nearest.front_end)
     advice = "Pass the audio itself, or make those features with emo-featx."
     if USER in (front_end.kind, nearest.front_end.kind):
         advice = "If HTK's files were made alike, name their configuration with -C."

@@ -62,10 +62,8 @@ class _Problem:
         dims = read(self.rows[:1]).shape[1]
         self.vectors = read(self.rows) if len(targets) <= dims else None
         if self.vectors is None:
-            self.gram, self.cross = (
-                np.zeros((dims, dims), np.float32),
-                np.zeros((dims, targets.shape[1]), np.float32),
-            )
+            self.gram = np.zeros((dims, dims), np.float32)
+            self.cross = np.zeros((dims, targets.shape[1]), np.float32)
             self._add(self.gram, self.cross, self.rows, np.add)
         else:
             self.gram = self.vectors @ self.vectors.T

@@ -38,10 +38,8 @@ class Scores:
         probabilities: np.ndarray,
     ) -> "Scores":
         """For a system that has no activations but the logarithms of its probabilities."""
-        activations, frames = (
-            np.log(np.maximum(probabilities, 1e-300))[:, None],
-            np.ones((len(status), 1), np.int64),
-        )
+        activations = np.log(np.maximum(probabilities, 1e-300))[:, None]
+        frames = np.ones((len(status), 1), np.int64)
         return cls(
             utterances,
             by,

@@ -10,7 +10,8 @@ from emotk.errors import DataError, UsageError, some
 from emotk.features.table import Features
 from emotk.scores.table import Scores
 from emotk.store import export, formats
-from emotk.store.files import PathLike, atomic_folder, is_pipe, write_text
+from emotk.store.files import PathLike
+from emotk.store.output import atomic_folder, is_pipe, write_text
 from emotk.utterances import Utterances
 
 

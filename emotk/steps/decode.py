@@ -44,10 +44,8 @@ def decode(
     if norm and not trained:
         raise UsageError(f"{model.source} was trained on plain features. Train it with --norm {norm} too.")
     model = placed(model if alpha is None else model.with_alpha(alpha), device)
-    offsets, scoring = (
-        log_priors(model, priors),
-        replace(_scoring(model, jobs), norm=norm, quiet=quiet, device=device),
-    )
+    offsets = log_priors(model, priors)
+    scoring = replace(_scoring(model, jobs), norm=norm, quiet=quiet, device=device)
     if valid is None:
         return rescaled(scoring.of_inputs(data, channel, skip_bad), model.scale, offsets)
     held_out, scores = (scoring.of_inputs(inputs, channel, skip_bad) for inputs in (valid, data))

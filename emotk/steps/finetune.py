@@ -86,10 +86,8 @@ def finetune(
         return replace(model, branches=(replace(branch, scorer=replace(branch.scorer, emission=emission)),))
 
     log.info("training on %s", machine.name)
-    deck, best = (
-        Deck(source.take(rows), branch.standardiser, network.context, machine, descent),
-        list(network.layers),
-    )
+    deck = Deck(source.take(rows), branch.standardiser, network.context, machine, descent)
+    best = list(network.layers)
     untrained = score(hybrid(best), valid, jobs)  # it stands for the validation data, the HMMs and the device
     inputs = [
         targets,

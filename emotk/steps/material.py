@@ -41,10 +41,8 @@ def read_batch(
     lengths = np.diff(offsets)
     silent = (counts == 0) & (lengths > 0)
     if not whole and (counts < lengths)[~silent].any():
-        frames, offsets = (
-            frames[kept | np.repeat(silent, lengths)],
-            offsets_of(np.where(silent, lengths, counts)),
-        )
+        frames = speech.compact(frames, kept | np.repeat(silent, lengths))
+        offsets = offsets_of(np.where(silent, lengths, counts))
     steady = speech.steady(frames, offsets, stream.front_end) if screen else silent
     if not stream.normalised:
         standardise(frames, offsets, standardiser)
@@ -79,12 +77,10 @@ class Material:
     def __init__(
         self, model: Model, features: Features, *, block_frames: int, keep: bool = False, whole: bool = False
     ) -> None:
-        self.model, self.utterances, self.block_frames, self.whole = (
-            model,
-            features.utterances,
-            block_frames,
-            whole,
-        )
+        self.model = model
+        self.utterances = features.utterances
+        self.block_frames = block_frames
+        self.whole = whole
         self.stream = model.stream_for(model.branch, features)
         self.classes = classes_of(model, features.utterances)
         self.status = np.full(len(features), OK, object)

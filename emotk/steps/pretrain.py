@@ -71,10 +71,8 @@ def pretrain(
         inputs = _inputs(machine, deck, [rbm.layer for rbm in rbms[:depth]])
         trainer = ContrastiveDivergence(machine, *inputs, rbms[depth], velocity, depth == 0, descent.batch)
         while len(errors) < length:
-            title, rng = (
-                f"layer {depth + 1}, epoch {len(errors) + 1}/{length}",
-                descent.generator(depth, len(errors) + 1),
-            )
+            title = f"layer {depth + 1}, epoch {len(errors) + 1}/{length}"
+            rng = descent.generator(depth, len(errors) + 1)
             errors.append(0.0)
             for windows, centres, _, minibatches in deck.epoch(rng, title):
                 trainer.stack.windows = inputs[0] if deck.whole else windows

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -95,6 +96,11 @@ class Extraction:
             progress(map_shards(lambda rows: work(self._extract(rows)), shards, jobs), len(shards), title)
         )
 
+    @cached_property
+    def _shortest(self) -> float:
+        """Seconds that make a frame of every stream, less a hair for rounding."""
+        return max(own.samples(own.window) / own.rate for own in self.front_ends.values()) - 1e-9
+
     def _sizes(self) -> np.ndarray:
         """Roughly, each row's bytes of audio."""
         if isinstance(self.audio, Signals):
@@ -152,7 +158,7 @@ class Extraction:
     def _read(self, table: Utterances, row: int) -> tuple[Samples, int]:
         samples, rate = read_row(self.audio, row)
         self.check_rate(name_of(table, row), rate)
-        if any(len(samples) * own.rate < own.samples(own.window) * rate for own in self.front_ends.values()):
+        if len(samples) < self._shortest * rate:
             raise TooShort(f"it lasts {1000 * len(samples) / rate:.0f} ms, less than one frame")
         return samples, rate
 

@@ -12,8 +12,9 @@ from emotk.compute.shards import map_shards
 from emotk.corpus import aibo, synthetic
 from emotk.errors import UsageError
 from emotk.steps.prepare import prepare
-from emotk.store.files import PathLike, atomic, write_text
+from emotk.store.files import PathLike
 from emotk.store.manifest import with_ids
+from emotk.store.output import atomic, write_text
 from emotk.utterances import Utterances
 
 

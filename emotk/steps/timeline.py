@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from emotk import defaults
+from emotk.compute.shards import Joined, offsets_of
 from emotk.compute.spool import Spool
 from emotk.errors import DataError, UsageError
 from emotk.features.analysis import analyse
@@ -52,11 +53,9 @@ def timeline(
     if isinstance(audio, Features):
         raise DataError(f"A timeline needs the audio itself, and {audio.source} holds features.")
     extraction = extraction_for(model.source, [branch.front_end for branch in model.branches], audio, channel)
-    rate, samples, failed = (
-        max(own.rate for own in extraction.front_ends.values()),
-        Spool(),
-        list[Utterances](),
-    )
+    rate = max(own.rate for own in extraction.front_ends.values())
+    samples = Spool()
+    failed = list[Utterances]()
     recordings, windows, parts, size = [], [], [], round(window / _FRAME)
     for recording, signal in _signals(extraction, rate, failed):
         if not isinstance(signal, Spool):  # short ones share a file, as there may be many
@@ -73,11 +72,14 @@ def timeline(
     skipped = Utterances.concatenate(failed)
     account_for(skipped.take(skipped[STATUS] == UNREADABLE), len(table_of(audio)), skip_bad)
     table = Utterances.concatenate([*(own for own, _, _ in recordings), skipped.take(np.arange(0))])
-    owners = np.repeat(np.arange(len(table)), [len(own.heard) for own in windows])
+    counts = np.array([len(own.heard) for own in windows], int)
+    owners = np.repeat(np.arange(len(table)), counts)
     evidence = _evidence(model, table.take(owners), parts, rate, decoding)
     tables = [
-        _spans(model, *recording, found, evidence[owners == number], hop, window)
-        for number, (recording, found) in enumerate(zip(recordings, windows, strict=True))
+        _spans(model, *recording, found, own, hop, window)
+        for recording, found, own in zip(
+            recordings, windows, Joined(evidence, offsets_of(counts)).pieces(), strict=True
+        )
     ]
     lost = _table(
         model, skipped.assign(start=skipped.get("start"), end=skipped.get("end")), skipped[STATUS], np.nan
@@ -120,10 +122,8 @@ def _spans(
         )
         labels[decided] = paths.states[decided]
     borders, members = spans.merge(windows.owned, labels, frames)
-    sums, counts = (
-        np.zeros((len(borders) - 1, len(model.labels))),
-        np.bincount(members[decided], None, len(borders) - 1),
-    )
+    sums = np.zeros((len(borders) - 1, len(model.labels)))
+    counts = np.bincount(members[decided], None, len(borders) - 1)
     np.add.at(sums, members[decided], evidence[decided])
     times = np.append(borders[:-1] * _FRAME, seconds) + float(recording.get("start")[0] or 0)
     texts = [f"{time:.2f}" for time in times]

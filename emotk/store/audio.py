@@ -16,6 +16,7 @@ from emotk.utterances import Utterances
 _SAME_SOUND = 0.8  # channels that correlate this well are one recording
 _LOUDEST = 64  # floats beyond this are not overshoot but on another scale
 _DEAD_CHANNEL = 1e-5  # of the loudest channel's energy
+_COMPARED = 1 << 13  # samples of a block are enough to compare channels
 _BLOCK = 1 << 20  # samples of a long recording at a time
 
 
@@ -134,7 +135,10 @@ def mono(samples: Samples, channels: np.ndarray, rate: int, target: int) -> np.n
     def mix(block: np.ndarray) -> np.ndarray:
         if len(channels) == 1:
             return np.ascontiguousarray(block[:, channels[0]])
-        return block @ (np.isin(np.arange(block.shape[1]), channels) / np.float32(len(channels)))
+        total = block[:, channels[0]].astype(np.float32)
+        for channel in channels[1:]:
+            total += block[:, channel]
+        return np.multiply(total, np.float32(1 / len(channels)), out=total)
 
     if isinstance(samples, Long):
         return Spool(resample_blocks(map(mix, samples.blocks()), rate, target))
@@ -145,7 +149,7 @@ def _same_sound(samples: Samples) -> np.ndarray:
     """The channels that are live, given that those agree."""
     covariance = np.zeros((samples.shape[1],) * 2)
     for block in samples.blocks() if isinstance(samples, Long) else [samples]:
-        rows = block.T.astype(np.float32, order="C")
+        rows = block[:: len(block) // _COMPARED | 1].T.astype(np.float32, order="C")
         rows -= rows.mean(axis=1, keepdims=True)
         covariance += [[row @ other for other in rows] for row in rows]
     energy = covariance.diagonal()

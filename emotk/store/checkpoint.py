@@ -11,7 +11,8 @@ import numpy as np
 
 from emotk.errors import DataError
 from emotk.store import container
-from emotk.store.files import PathLike, check_writable, opened
+from emotk.store.files import PathLike, opened
+from emotk.store.output import check_writable
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,8 @@ from emotk import __version__
 from emotk.errors import DataError
 from emotk.features.frontend import FrontEnd
 from emotk.features.moments import Standardiser
-from emotk.store.files import PathLike, Source, atomic
+from emotk.store.files import PathLike, Source
+from emotk.store.output import atomic
 from emotk.utterances import Utterances
 
 FORMAT_VERSION = 1

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from emotk.errors import DataError, some
-from emotk.store.files import PathLike, Source, is_pipe
+from emotk.store.files import PathLike, Source
+from emotk.store.output import is_pipe
 from emotk.store.tables import read_table, write_table
 from emotk.utterances import LOCATION, Utterances
 

@@ -132,12 +132,16 @@ def _read_hmms(group: h5py.Group, labels: int, dims: int) -> HmmSet[Any]:
         np.split(emissions, np.cumsum(states)[:-1]),
     )
     graphs = [Graph(matrix.reshape(len(own) + 1, -1), own) for matrix, own in zip(*pieces, strict=True)]
+    for graph in graphs:
+        _ = graph.shortest_path  # which raises if there is none
     background = graphs[labels] if len(graphs) > labels else None
     return HmmSet(tuple(graphs[:labels]), emission, background, float(group.attrs["skip"]))
 
 
 def _read_mixtures(group: h5py.Group, dims: int) -> Mixtures:
     weights = numbers(group, "weights", None, None)
+    if weights.min() < 0 or not weights.any(axis=1).all():
+        raise ValueError("its mixture weights are impossible")
     return Mixtures(
         weights,
         numbers(group, "means", *weights.shape, dims),

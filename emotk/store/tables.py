@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 
 from emotk.errors import DataError, some
-from emotk.store.files import PathLike, Source, write_text
+from emotk.store.files import PathLike, Source
+from emotk.store.output import write_text
 from emotk.utterances import Utterances
 
 _HEADER_WITHIN = 20  # lines

@@ -7,9 +7,10 @@ from pathlib import Path
 from emotk import defaults
 from emotk.errors import DataError
 from emotk.scores.table import Scores
-from emotk.store.files import PathLike, Source, atomic
+from emotk.store.files import PathLike, Source
 from emotk.store.htk.labels import Label
 from emotk.store.manifest import AUDIO_SUFFIXES, checked_recordings
+from emotk.store.output import atomic
 from emotk.utterances import LOCATION, Utterances
 
 

@@ -1,5 +1,6 @@
 import contextlib
 import importlib
+import logging
 import os
 import sys
 import tempfile
@@ -21,6 +22,7 @@ SUITES = ["gmm_hmm", "dbn", "cascade", "train", "survey", "scale"]
 @click.argument("suites", nargs=-1, type=click.Choice(SUITES))
 def main(cremad, repeats, suites):
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    logging.getLogger("emotk").setLevel(logging.ERROR)
     modules = [importlib.import_module(f"tests.benchmarks.{suite}") for suite in suites or SUITES]
     manifest = emotk.prepare("cremad", cremad) if cremad else None
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):

@@ -63,15 +63,23 @@ def mp3(manifest):
         soundfile.write(f"mp3/{row}.mp3", np.column_stack([samples, samples]), 44100)
         return f"mp3/{row}.mp3"
 
-    def direct(path):
+    def decode(path):
         return soxr.resample(
             soundfile.read(path, dtype="float32")[0] @ np.full(2, 0.5, np.float32), 44100, 16000
-        ).size
+        )
+
+    def direct():
+        emotk.extract(
+            emotk.Signals.of(dict(zip(paths, map_shards(decode, paths, CORES), strict=True)), 16000)
+        )
 
     paths = list(map_shards(write, range(min(1500, len(manifest))), CORES))
     ours = median(lambda: call(lambda: emotk.extract("mp3")), 3).seconds
-    theirs = median(lambda: call(lambda: list(map_shards(direct, paths, CORES))), 3).seconds
-    rows = [["emotk.extract s", "decoding and resampling alone s"], [f"{ours:.2f}", f"{theirs:.2f}"]]
+    theirs = median(lambda: call(direct), 3).seconds
+    rows = [
+        ["emotk.extract s", "soundfile and soxr called directly, then MFCC s"],
+        [f"{ours:.2f}", f"{theirs:.2f}"],
+    ]
     show(f"{len(paths):,} stereo MP3 files at 44.1 kHz", rows)
 
 

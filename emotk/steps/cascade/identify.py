@@ -86,10 +86,8 @@ class Identification:
         self, step: Step, features: Features, allowed: np.ndarray, status: np.ndarray
     ) -> np.ndarray:
         """(N, A, options), scoring only the routes that some alpha takes."""
-        activations, sweep = (
-            np.full(allowed.shape, -np.inf),
-            self.alphas if len(step.model.branches) > 1 else [],
-        )
+        activations = np.full(allowed.shape, -np.inf)
+        sweep = self.alphas if len(step.model.branches) > 1 else []
         for options, model in step.routes:
             if len(rows := np.flatnonzero(allowed[..., options].any(axis=(1, 2)))):
                 scores = score_shard(
