@@ -37,4 +37,4 @@ def test_the_python_page(tmp_path, monkeypatch, capsys):
 def test_links(page):
     for name, anchor in re.findall(r"\]\(([^):#]*)#?([\w-]*)\)", page.read_text()):
         assert (target := page.parent / name if name else page).is_file(), name
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower(), anchor
+        assert not anchor or f"#-{anchor}\n" in target.read_text().lower().replace(" ", "-"), anchor

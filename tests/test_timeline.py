@@ -30,12 +30,13 @@ def track(timeline):
     return np.repeat(timeline.predicted, ends - starts)
 
 
-@pytest.mark.parametrize(("noise", "pause"), [(0, 1), (0, 0.3), (1e-3, 1.5)])
-def test_spans_are_about_as_accurate_as_clips(recogniser, unheard, noise, pause):
+@pytest.mark.parametrize(("noise", "pause", "loss"), [(0, 1, 0.05), (0, 0.3, 0.05), (1e-3, 1.5, 0.08)])
+def test_spans_are_about_as_accurate_as_clips(recogniser, unheard, noise, pause, loss):
+    """Noise that the model has never heard costs more than silence, as docs/results.md says."""
     signal, truth = joined(unheard, noise, pause)
     found = track(emotk.timeline(recogniser, emotk.Signals.of({"talk": signal}, 16000)))
     clips = emotk.evaluate(emotk.decode(recogniser, unheard)).accuracy
-    assert np.mean((found == truth)[truth != ""]) > clips - 0.05
+    assert np.mean((found == truth)[truth != ""]) > clips - loss
     assert np.mean(found[truth == ""] == "") > 0.6
 
 
