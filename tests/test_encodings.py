@@ -134,3 +134,15 @@ def test_flac_from_a_pipe_has_no_length(speech, tmp_path):
     data[21:26] = data[21] & 0xF0, 0, 0, 0, 0
     (tmp_path / "b.flac").write_bytes(data)
     assert_array_equal(frames(tmp_path / "b.flac"), frames(tmp_path / "a.flac"))
+
+
+@pytest.mark.parametrize("tags", [{"write_xing": "0"}, {}])
+def test_an_mp3_of_varying_bit_rate_is_read_to_its_end(speech, tmp_path, tags):
+    samples = np.concatenate([np.random.default_rng(0).normal(0, 0.2, 8000), np.zeros(64000), speech])
+    with av.open(tmp_path / "a.mp3", "w", options=tags) as file:
+        file.metadata["comment"] = "long " * 2000
+        track = file.add_stream("libmp3lame", 16000, {"abr": "1"}, layout="mono", bit_rate=48000)
+        frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "flt", "mono")
+        frame.sample_rate, frame.pts = 16000, 0
+        file.mux([*track.encode(frame), *track.encode()])
+    assert len(frames(tmp_path / "a.mp3")) == pytest.approx(len(samples) / 160, abs=12)

@@ -16,8 +16,8 @@ def test_the_demo_runs_in_parallel_and_reruns_only_what_a_setting_touches(sh, tm
     (tmp_path / "launch").write_text('echo "$*" >> launched; exec "$@"')
     done = sh("$ROOT/recipes/demo/run.sh -j3 MIXTURES=2 'LAUNCHER=/bin/sh launch'")
     assert [(tmp_path / "launched").read_text().count(name) for name in ("herest", "decode", "results")] == [
-        2,
-        2,
+        3,
+        3,
         0,
     ]
     assert "synthetic" in done.stdout and "synthetic" in (tmp_path / "exp/demo/report.html").read_text()

@@ -1,5 +1,6 @@
 """Frames from a layer of a pretrained speech encoder: Whisper, wav2vec2, HuBERT or WavLM."""
 
+import os
 import threading
 from functools import cache
 from itertools import pairwise
@@ -72,6 +73,8 @@ def _load(name: str, layer: int, device: str) -> tuple[Any, Any]:
     transformers.logging.set_verbosity_error()  # the layers left out would all be listed
     transformers.logging.disable_progress_bar()
     try:
+        if name.startswith((".", "/", "~")) and not os.path.isdir(name):
+            raise ValueError("there is no such folder")
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         if config.model_type not in _FAMILIES:
             raise ValueError(f"it is {config.model_type}, not one of {some(_FAMILIES)}")

@@ -55,31 +55,35 @@ def open_sound(path: str) -> Iterator[Sound]:
             samples = file.read(stop - first, "int16" if file.subtype == "PCM_16" else "float32")
         except soundfile.SoundFileError as error:
             raise Unreadable(f"it is truncated or damaged ({_reason(error)})") from None
-        if len(samples) < stop - first and (file.format != "MP3" or _declares_length(path)):
+        if len(samples) < stop - first:
             raise Unreadable(f"it is truncated: {first + len(samples)} of {file.frames} samples are there")
         return samples
 
     with file:
         _check_whole(file, path)
-        known = file.frames < _UNKNOWN_LENGTH
-        yield (
-            Sound(file.samplerate, file.frames, file.channels, read)
-            if known
-            else _other(path, "it has no end")
-        )
+        if file.format == "MP3" and not _declares_length(path):
+            yield _decode(path, "mp3")
+        elif file.frames >= _UNKNOWN_LENGTH:
+            yield _other(path, "it has no end")
+        else:
+            yield Sound(file.samplerate, file.frames, file.channels, read)
 
 
-def _head(path: str) -> bytes:
+def _head(path: str, skip: int = 0) -> bytes:
     try:
         with open(path, "rb") as file:
+            file.seek(skip)
             return file.read(4096)
     except (OSError, ValueError) as problem:
         raise Unreadable(str(getattr(problem, "strerror", problem)).lower()) from None
 
 
 def _declares_length(path: str) -> bool:
-    """Without this tag, an MP3's length is only estimated."""
-    return bool(re.search(rb"Xing|Info", _head(path)))
+    """Without this tag in an MP3's first frame, libsndfile guesses the length, and stops reading there."""
+    head = _head(path)
+    if head.startswith(b"ID3"):  # its size is in digits of seven bits
+        head = _head(path, 10 + sum(digit << 7 * place for place, digit in enumerate(head[9:5:-1])))
+    return bool(re.search(rb"Xing|Info", head[:64]))
 
 
 def _check_whole(file: Any, path: str) -> None:
@@ -107,9 +111,13 @@ def _other(path: str, refusal: object) -> Sound:
         raise Unreadable("it is empty")
     for magic, container in _CONTAINERS.items():
         if re.match(magic, head, re.DOTALL):
-            status = os.stat(path)
-            return _decoded(path, container, (status.st_ino, status.st_size, status.st_mtime_ns))
+            return _decode(path, container)
     raise Unreadable(f"it cannot be read as audio ({_reason(refusal)})")
+
+
+def _decode(path: str, container: str) -> Sound:
+    status = os.stat(path)
+    return _decoded(path, container, (status.st_ino, status.st_size, status.st_mtime_ns))
 
 
 @lru_cache(2)  # for a manifest's many segments of one file
@@ -133,6 +141,7 @@ def _decoded(path: str, container: str, version: tuple[int, ...]) -> Sound:
         if isinstance(error, Unreadable):
             raise
         raise Unreadable(f"it is truncated or damaged ({_reason(error)})") from None
+    declared *= container != "mp3"  # there it is a guess
     if not len(samples) or len(samples) < declared - rate // 8:
         raise Unreadable(f"it is truncated: {len(samples)} of {declared} samples are there")
     length = min(len(samples), declared or len(samples))  # AAC pads its last frame

@@ -2,7 +2,7 @@
 
 OUT = exp/demo
 TITLE = Demo on synthetic audio, not real speech
-FOLDS = 2
+FOLDS = 3
 BREAKDOWNS = gender,speaker
 
 include $(dir $(lastword $(MAKEFILE_LIST)))../gmm-folds.mk
