@@ -57,6 +57,11 @@ def steady(frames: np.ndarray, offsets: np.ndarray, front_end: FrontEnd) -> np.n
     return ratios < 1 + 8 / np.sqrt(np.clip(lengths, 1, 400))  # what chance allows
 
 
+def speechless(heard: Joined, front_end: FrontEnd) -> np.ndarray:
+    """(U,) whether `without_silence` has left nothing, or only steady noise."""
+    return (np.diff(heard.offsets) == 0) | steady(*heard, front_end)
+
+
 def activity(bands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(T,) whether log filter outputs, 10 ms apart, are speech; and their level in dB, which is 0 in digital silence.
 

@@ -74,6 +74,10 @@ def page(title: str, parts: list[Part]) -> str:
     )
 
 
+def data_address(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{b64encode(content).decode()}"
+
+
 def _element(tag: str, content: str) -> str:
     return f"<{tag}>{escape(content)}</{tag}>"
 
@@ -85,7 +89,7 @@ def _html(part: Part) -> str:
         case Markup(html):
             return html
         case Figure(caption, draw):
-            source = f"data:image/svg+xml;base64,{b64encode(draw().encode()).decode()}"
+            source = data_address("image/svg+xml", draw().encode())
             return f'<figure><img alt="{escape(caption)}" src="{source}">{_element("figcaption", caption)}</figure>'
         case Cards(items):
             cards = (

@@ -1,7 +1,6 @@
 """A page with each recording's spectrogram, its labelled spans and a player."""
 
 import io
-from base64 import b64encode
 from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
@@ -31,10 +30,6 @@ def timeline_page(tracks: Sequence[Track]) -> str:
         parts += [Heading(track.spans.utterances.ids[0]), Markup(_strip(track)), _shares(track.spans)]
     script = files("emotk.report").joinpath("timeline.js").read_text()
     return document.page("Timeline", [*parts, Markup(f"<script>\n{script}</script>")])
-
-
-def data_address(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{b64encode(content).decode()}"
 
 
 def _clock(seconds: float) -> str:
@@ -73,7 +68,7 @@ def _spectrogram(bands: np.ndarray, width: int) -> str:
     columns = np.maximum.reduceat(bands, starts).T
     top = np.percentile(columns, 99.5)
     imsave(png := io.BytesIO(), columns, top - 7, top, "magma", "png", "lower")  # a range of 60 dB
-    return data_address("image/png", png.getvalue())
+    return document.data_address("image/png", png.getvalue())
 
 
 def _shares(scores: Scores) -> Table:

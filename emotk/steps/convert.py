@@ -34,10 +34,10 @@ def convert(
         thing = Features(
             thing.utterances, {(stream or next(iter(thing.streams))).upper(): thing.stream(stream)}
         )
-    if to == "textgrid" and str(output).lower().endswith(".textgrid"):
-        return _one_textgrid(thing, output, by)
     if isinstance(thing, Scores) and to != "h5":
         thing = thing.predictions()
+    if to == "textgrid" and str(output).lower().endswith(".textgrid"):
+        return _one_textgrid(thing, output, by)
     if to in ("h5", "csv"):
         return formats.save(_native(thing, to, output), output, history=history)
     if is_pipe(output) and not Path(output).is_dir():
@@ -59,9 +59,7 @@ def _native(thing: Any, to: str, output: PathLike) -> Any:
 
 def _one_textgrid(thing: Any, output: PathLike, by: str) -> None:
     with tempfile.TemporaryDirectory(prefix="emotk-") as folder:
-        export.to_textgrid(
-            thing.predictions() if isinstance(thing, Scores) else thing, Path(folder), Path(folder), by
-        )
+        export.to_textgrid(thing, Path(folder), Path(folder), by)
         made, *more = Path(folder).iterdir()
         if more:
             raise DataError(

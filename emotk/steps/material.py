@@ -55,7 +55,7 @@ def audible(features: Features, jobs: int | None) -> Features:
 
     def screen(rows: np.ndarray) -> np.ndarray:
         heard = speech.without_silence(*stream.joined(rows), stream.front_end)
-        return (np.diff(heard.offsets) == 0) | speech.steady(*heard, stream.front_end)
+        return speech.speechless(heard, stream.front_end)
 
     speechless = np.concatenate(list(map_shards(screen, stream.shards(), jobs)))
     account(features.utterances, np.where(speechless, NO_SPEECH, OK).astype(object))

@@ -29,6 +29,13 @@ def normalise(features: Features, by: str, *, jobs: int | None = None) -> Featur
     return replace(features, streams=streams)
 
 
+def normalised_by(features: Features, by: str | None, jobs: int | None) -> Features:
+    """What --norm asks for: features that are already so, or that nothing is asked of, stay as they are."""
+    if not by or ((done := features.stream().normalised) and done.by == by):
+        return features
+    return normalise(features, by, jobs=jobs)
+
+
 def fit_standardiser(stream: Stream, jobs: int | None) -> Standardiser:
     """What a model trained on this stream must do to plain input."""
     return Standardiser.of(*(stream.normalised or ("", _measure(stream, jobs))))

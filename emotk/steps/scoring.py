@@ -14,7 +14,7 @@ from emotk.features.frontend import USER, FrontEnd
 from emotk.features.table import Features, spooled
 from emotk.scores.table import OK, UNKNOWN, UNREADABLE, Scores
 from emotk.steps.extract import name_streams
-from emotk.steps.normalise import normalise
+from emotk.steps.normalise import normalised_by
 from emotk.steps.recordings import Audio, Data, Extraction, account_for, resolve, resolve_one, table_of
 from emotk.store.decoders import Unreadable
 from emotk.utterances import NOBODY, STATUS, Utterances
@@ -48,8 +48,7 @@ class Scoring:
         return scores
 
     def of_features(self, features: Features) -> Scores:
-        if self.norm and not ((record := features.stream().normalised) and record.by == self.norm):
-            features = normalise(features, self.norm, jobs=self.jobs)
+        features = normalised_by(features, self.norm, self.jobs)
         shards = features.shards()
         tables = map_shards(lambda rows: self.score(features.take(rows)), shards, self.jobs)
         return self._with_skipped(list(progress(tables, len(shards), "decoding")), features.skipped)

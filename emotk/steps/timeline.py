@@ -1,6 +1,5 @@
 """Emotion over time: a model scores windows of speech, and Viterbi joins them into spans."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -26,8 +25,6 @@ from emotk.steps.recordings import Data, Extraction, account_for, resolve_one, t
 from emotk.steps.scoring import extraction_for, in_order
 from emotk.store.audio import Signals
 from emotk.utterances import STATUS, Utterances
-
-log = logging.getLogger(__name__)
 
 _FRAME = 0.01  # s
 _STAY = 5.0  # s that a label is expected to last

@@ -9,7 +9,7 @@ from emotk import defaults
 from emotk.errors import DataError
 from emotk.features.analysis import analyse
 from emotk.features.frontend import FrontEnd
-from emotk.report import timeline
+from emotk.report import document, timeline
 from emotk.scores.table import NO_SPEECH, Scores
 from emotk.steps.recordings import Extraction
 
@@ -38,7 +38,7 @@ def timeline_page(spans: Scores) -> str:
             soundfile.write(
                 mp3 := io.BytesIO(), np.clip(signal[:] / 32768, -1, 1), defaults.RATE, format="MP3"
             )
-            address, zero = timeline.data_address("audio/mpeg", mp3.getvalue()), whole.numbers("start")[0]
+            address, zero = document.data_address("audio/mpeg", mp3.getvalue()), whole.numbers("start")[0]
             seconds += len(signal) / defaults.RATE
         tracks.append(timeline.Track(own, analyse([signal], _BANDS).values, address, zero))
     return timeline.timeline_page(tracks)

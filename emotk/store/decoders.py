@@ -50,7 +50,7 @@ def open_sound(path: str) -> Iterator[Sound]:
 
     def read(first: int, stop: int) -> np.ndarray:
         try:
-            if first != (file.tell() if first else 0):
+            if first and first != file.tell():
                 file.seek(first)
             samples = file.read(stop - first, "int16" if file.subtype == "PCM_16" else "float32")
         except soundfile.SoundFileError as error:

@@ -14,6 +14,7 @@ from emotk.features.table import Features, Stream, spooled
 from emotk.models.model import Model
 from emotk.store import container, kaldi, textgrid
 from emotk.store.files import PathLike, Source, opened, read_text
+from emotk.store.formats import FOLDER_SCRIPTS
 from emotk.store.htk.config import read_config
 from emotk.store.htk.labels import BACKGROUNDS, read_mlf
 from emotk.store.htk.mmf import read_mmf
@@ -28,7 +29,7 @@ _BATCH = 256  # utterances
 
 
 def read(source: Source, form: str, features_only: bool = False) -> Utterances | Features | Model:
-    """`form` is what `inputs.foreign_form` found. Recordings may lack their ids."""
+    """`form` is what `formats.foreign_form` found. Recordings may lack their ids."""
     path = source.path
     if form == "textgrid":
         return textgrid.read(source)
@@ -41,8 +42,8 @@ def read(source: Source, form: str, features_only: bool = False) -> Utterances |
     if form == "parameters":
         return read_listed([Entry("", str(path.absolute()))], source.name)
     if form == "folder":
-        names = ["wav.scp", "feats.scp", "files.scp"]
-        path = next(path / name for name in [*names[features_only:], *names] if (path / name).is_file())
+        names = [*FOLDER_SCRIPTS[features_only:], *FOLDER_SCRIPTS]
+        path = next(path / name for name in names if (path / name).is_file())
     if path.name == "wav.scp":
         return kaldi.read_recordings(path.parent)
     with opened(path) as script:

@@ -23,6 +23,7 @@ HDF5_KINDS = {
 }
 _TITLES = HDF5_KINDS | {"manifest": "a manifest", "predictions": "predictions"}
 TABLE_SUFFIXES = ".csv", ".tsv", ".txt"
+FOLDER_SCRIPTS = "wav.scp", "feats.scp", "files.scp"  # of audio first, and then of features
 _FOREIGN = {".scp": "script", ".ark": "archive", ".textgrid": "textgrid", ".mmf": "mmf"}
 _FOREIGN |= dict.fromkeys(
     [".htk", ".mfc", ".mfcc", ".plp", ".fb", ".fbk", ".fbank", ".fea", ".usr"], "parameters"
@@ -41,9 +42,7 @@ def foreign_form(source: Source) -> str:
     if suffix in AUDIO_SUFFIXES or suffix in (".h5", ".csv"):
         return ""
     if source.path.is_dir():
-        return "folder" * any(
-            (source.path / name).is_file() for name in ("wav.scp", "feats.scp", "files.scp")
-        )
+        return "folder" * any((source.path / name).is_file() for name in FOLDER_SCRIPTS)
     return _FOREIGN.get(suffix) or "mmf" * bool(re.match(rb"(\xef\xbb\xbf)?\s*~[ohv]", source.head()))
 
 

@@ -18,7 +18,7 @@ from emotk.models import pooled
 from emotk.scores.table import NO_SPEECH, OK, TOO_SHORT
 from emotk.steps.extract import checked, plan_extraction
 from emotk.steps.material import account
-from emotk.steps.normalise import normalise
+from emotk.steps.normalise import normalised_by
 from emotk.steps.recordings import Data, resolve_one, table_of
 from emotk.utterances import STATUS, Utterances
 
@@ -82,8 +82,7 @@ def summarise(
         raise DataError(
             f"{features.source} was normalised as a set, which would leak. Pass the plain features."
         )
-    if norm and not (record and record.by == norm):
-        features = normalise(features, norm, jobs=jobs)
+    features = normalised_by(features, norm, jobs)
     shards = features.shards()
     parts = progress(
         map_shards(lambda rows: _summarise(features.take(rows)), shards, jobs), len(shards), "pooling"
@@ -113,9 +112,7 @@ def _summarise(features: Features) -> Features:
     heard = {}
     for name, stream in features.streams.items() if len(features) else ():
         heard[name] = speech.without_silence(*stream.joined(rows), stream.front_end)
-        status[(np.diff(heard[name].offsets) == 0) | speech.steady(*heard[name], stream.front_end)] = (
-            NO_SPEECH
-        )
+        status[speech.speechless(heard[name], stream.front_end)] = NO_SPEECH
         status[stream.lengths == 0] = TOO_SHORT
     usable, streams = np.flatnonzero(status == OK), {}
     for name, frames in heard.items() if len(usable) else ():
