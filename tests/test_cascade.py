@@ -11,10 +11,10 @@ from scipy.stats import binomtest, norm
 
 import emotk
 from emotk import defaults
+from emotk.evaluation.comparison import mcnemar_p, shahin_t
+from emotk.evaluation.detection import measure
 from emotk.gmm.mixtures import Mixtures
-from emotk.models.adapted import Adapted, adapt, pool
-from emotk.scores.comparison import mcnemar_p, shahin_t
-from emotk.scores.detection import measure
+from emotk.systems.cascade.adapted import Adapted, adapt, pool
 
 SMALL = {"default": {"mixtures": 8}, "paper": {"states": 3, "mixtures": 1, "passes": 2}}
 

@@ -13,8 +13,8 @@ from numpy.testing import assert_array_equal
 
 import emotk
 from emotk.compute.shards import map_shards
+from emotk.data import recordings
 from emotk.features import table
-from emotk.steps import recordings
 
 distributed = pytest.importorskip("distributed")
 

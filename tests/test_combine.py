@@ -7,7 +7,7 @@ from scipy.special import softmax
 from scipy.stats import binomtest
 
 import emotk
-from emotk.scores.comparison import binomial_p
+from emotk.evaluation.comparison import binomial_p
 
 LABELS = ("Anger", "calm", "joy")
 

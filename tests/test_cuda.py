@@ -13,9 +13,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import emotk
-from emotk.compute import device as devices
-from emotk.compute.device import SAMPLED, Pace, open_device
+from emotk.dbn import device as devices
 from emotk.dbn.backprop import Backpropagation
+from emotk.dbn.device import SAMPLED, Pace, open_device
 from emotk.dbn.network import sweep
 from emotk.dbn.rbm import ContrastiveDivergence, Rbm
 from emotk.dbn.windows import spans
@@ -43,7 +43,7 @@ def emulator(request, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name, module in made.modules().items():
             patch.setitem(sys.modules, name, module)
-        blas = import_module("emotk.compute.cuda.blas")
+        blas = import_module("emotk.dbn.cuda.blas")
         patch.setattr(blas, "ctypes", SimpleNamespace(CDLL=made.cublas, c_char_p=None))
         yield made
     devices._gpu.cache_clear()

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, log_softmax, logsumexp
 
-from emotk.compute.device import SAMPLED, Pace, open_device
 from emotk.dbn.backprop import Backpropagation
+from emotk.dbn.device import SAMPLED, Pace, open_device
 from emotk.dbn.network import Layer, sweep
 from emotk.dbn.rbm import ContrastiveDivergence, Rbm
 from emotk.dbn.windows import Windows, spans

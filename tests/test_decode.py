@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 
 import emotk
-from emotk.scores.calibration import fit_scale
+from emotk.evaluation.calibration import fit_scale
 
 
 def test_alone_in_a_batch_from_audio_or_from_features_is_the_same(emodb, tmp_path):

@@ -8,8 +8,8 @@ import soxr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import emotk
+from emotk.data import audio
 from emotk.features import analysis
-from emotk.store import audio
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import emotk
-from emotk.store.htk.config import read_config
+from emotk.formats.htk.config import read_config
 from tests.conftest import ROOT
 
 WRITING = "until [ -e .x.h5.*.partial ] || ! kill -0 $!; do sleep 0.02; done; sleep 0.3"

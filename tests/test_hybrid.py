@@ -7,11 +7,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import emotk
-from emotk.compute.device import open_device
+from emotk.dbn.device import open_device
 from emotk.features import table
-from emotk.steps import finetune, pretrain
-from emotk.steps.epochs import Deck, Descent
-from emotk.store.checkpoint import Checkpoint
+from emotk.formats.checkpoint import Checkpoint
+from emotk.systems.hybrid import finetune, pretrain
+from emotk.systems.hybrid.sampling import Deck, Descent
 
 SMALL = {"context": 5, "layers": [40, 30]}
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from praatio import textgrid
 
 import emotk
-from emotk.scores import spans
+from emotk.tasks import spans
 
 
 def joined(manifest, noise, pause=1.0):

@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
 import emotk
-from emotk.scores import metrics, ridge
+from emotk.evaluation import metrics
+from emotk.systems.pooled import ridge
 
 
 @pytest.mark.parametrize(("count", "dims"), [(60, 200), (3000, 20)])

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import emotk
 from emotk.features import table
-from emotk.steps import material
+from emotk.systems.gmm_hmm import training_set as material
 
 
 def random_features(rng, lengths, dims=3):
@@ -46,7 +46,7 @@ def test_training_recovers_the_hmm_that_made_the_data():
 @pytest.mark.parametrize("topology", ["left-to-right", "ergodic"])
 def test_results_do_not_depend_on_threads_or_on_what_stays_in_memory(toy, monkeypatch, topology):
     monkeypatch.setattr(table, "SHARD_BYTES", 50_000)
-    monkeypatch.setattr("emotk.steps.recordings.SHARD_BYTES", 100_000)
+    monkeypatch.setattr("emotk.data.recordings.SHARD_BYTES", 100_000)
     found = []
     for jobs, kept in (1, 1 << 30), (3, 200_000):
         monkeypatch.setattr(material, "_KEPT_BYTES", kept)

@@ -12,13 +12,13 @@ from emotk import defaults
 from emotk.errors import DataError
 
 if TYPE_CHECKING:
-    from emotk.store.files import Source
+    from emotk.formats.files import Source
 
 
 def check_output(target: str, *, binary: bool = True) -> None:
     """Fails before the work, not after it."""
-    from emotk.store.files import PIPE
-    from emotk.store.output import check_writable
+    from emotk.formats.files import PIPE
+    from emotk.formats.output import check_writable
 
     if binary and target == PIPE and sys.stdout.isatty():
         raise click.UsageError("The output is HDF5. Name a file with -o, or pipe it to another command.")
@@ -31,7 +31,7 @@ def history() -> list[str]:
 
 
 def _open(name: str) -> "Source":
-    from emotk.store import container, files
+    from emotk.formats import container, files
 
     context = click.get_current_context()
     if name == files.PIPE:
@@ -49,11 +49,11 @@ def _htk(option: str) -> str | None:
 
 
 def load(name: str, *kinds: str) -> Any:
-    from emotk.store.formats import read
+    from emotk.storage import read
 
     thing = read(_open(name), *kinds)
     if config := _htk("config"):
-        from emotk.store.foreign import configured
+        from emotk.data.foreign import configured
 
         return configured(thing, config)
     return thing
@@ -63,7 +63,7 @@ def load_data(
     names: Sequence[str], column: str = defaults.BY, *, alone: bool = False, **wishes: Any
 ) -> list[Any]:
     """Audio files, folders, manifests and features; and unless they stand `alone`, those that -S lists."""
-    from emotk.store.inputs import gather
+    from emotk.data.inputs import gather
 
     script = None if alone else _htk("script")
     if not names and not script:
@@ -96,7 +96,7 @@ def commands() -> list[str]:
 
 
 def save(thing: Any, target: str, kind: str = "") -> None:
-    from emotk.store import formats
+    from emotk import storage as formats
 
     formats.save(thing, target, history=commands(), kind=kind or formats.kind_of(thing))
 
@@ -111,7 +111,7 @@ def wants_table(target: str, score_format: str | None) -> bool:
 @contextmanager
 def checkpointed(target: str, checkpoint: str | None) -> Iterator[str | None]:
     """The checkpoint's name, by default beside the output. The file goes once the block has succeeded."""
-    from emotk.store.output import is_pipe
+    from emotk.formats.output import is_pipe
 
     check_output(target)
     name = checkpoint or (None if is_pipe(target) else f"{target}.checkpoint")

@@ -61,7 +61,7 @@ def main(
 
     p = softmax(scale x activation). An HMM's activation is the log-likelihood per frame of its best path.
     """
-    from emotk.store.output import write_text
+    from emotk.formats.output import write_text
 
     praat = score_format == "textgrid" if score_format else output.lower().endswith(".textgrid")
     if (praat or html) and not timeline:

@@ -9,7 +9,7 @@ from emotk.cli._command import command
 @click.argument("file")
 def main(file: str) -> None:
     """Say what an emotk file holds, and which commands made it."""
-    from emotk.store.formats import kind_of
+    from emotk.storage import kind_of
 
     thing = files.load(file)
     click.echo(f"{file}: {kind_of(thing)}\n{emotk.describe(thing, files.history())}", nl=False)

@@ -17,8 +17,8 @@ from emotk.cli._command import command
 @options.output("the text")
 def main(recipe: str, scores: tuple[str, ...], html: str | None, output: str) -> None:
     """Set a recipe's score files out as its paper's tables and figures, beside the paper's numbers."""
+    from emotk.formats.output import write_text
     from emotk.report import document
-    from emotk.store.output import write_text
 
     for target in filter(None, [output, html]):
         files.check_output(target, binary=False)

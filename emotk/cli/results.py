@@ -49,7 +49,7 @@ def main(
 
     UAR is the mean of the classes' recalls. An utterance without a decision is an error.
     """
-    from emotk.store.output import write_text
+    from emotk.formats.output import write_text
 
     for target in filter(None, [output, html]):
         files.check_output(target, binary=False)

@@ -1,1 +1,1 @@
-"""Restricted Boltzmann machines and the networks made of them, written over `compute.device`."""
+"""Restricted Boltzmann machines and the networks made of them, written over `device.Device`."""

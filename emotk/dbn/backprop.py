@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from emotk.compute.device import SLOPE, Array, Device, Pace
+from emotk.dbn.device import SLOPE, Array, Device, Pace
 from emotk.dbn.network import Layer, Stack
 from emotk.dbn.windows import Windows, mean_scales
 

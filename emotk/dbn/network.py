@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emotk.compute.device import LINEAR, LOGISTIC, Array, Device
+from emotk.dbn.device import LINEAR, LOGISTIC, Array, Device
 from emotk.dbn.windows import Windows, spans
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emotk.compute.device import LINEAR, LOGISTIC, SAMPLED, Array, Device, Pace
+from emotk.dbn.device import LINEAR, LOGISTIC, SAMPLED, Array, Device, Pace
 from emotk.dbn.network import Layer, Stack
 from emotk.dbn.windows import Windows, mean_scales
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emotk.compute.device import Array, Device
+from emotk.dbn.device import Array, Device
 
 
 class Windows(NamedTuple):

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
+from emotk.evaluation.comparison import Comparison
+from emotk.evaluation.results import Bin
 from emotk.report import plots
 from emotk.report.document import Figure, Heading, Part, Table, percent
 from emotk.report.results import describe_comparison
-from emotk.scores.comparison import Comparison
-from emotk.scores.results import Bin
 
 
 class System(NamedTuple):

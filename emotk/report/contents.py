@@ -9,15 +9,15 @@ import numpy as np
 
 from emotk.dbn.network import Network
 from emotk.errors import count, some
+from emotk.evaluation.scores import Scores
 from emotk.features.alignment import Alignment
 from emotk.features.frontend import USER, FrontEnd
 from emotk.features.table import Features
-from emotk.models.cascade import Cascade
-from emotk.models.hmmset import HmmSet
-from emotk.models.hybrid import Dbn, Hybrid
-from emotk.models.model import Model
-from emotk.models.pooled import Pooled
-from emotk.scores.table import Scores
+from emotk.systems.cascade.model import Cascade
+from emotk.systems.gmm_hmm.hmmset import HmmSet
+from emotk.systems.gmm_hmm.model import Model
+from emotk.systems.hybrid.model import Dbn, Hybrid
+from emotk.systems.pooled.model import Pooled
 from emotk.utterances import CAUSE, Utterances
 
 Facts = Iterator[tuple[str, str]]

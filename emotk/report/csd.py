@@ -8,11 +8,11 @@ import numpy as np
 
 from emotk import defaults
 from emotk.errors import DataError, count, some
+from emotk.evaluation.comparison import compare, shahin_t
+from emotk.evaluation.outcomes import Outcomes
+from emotk.evaluation.scores import Scores
 from emotk.report import plots, shahin
 from emotk.report.document import Figure, Heading, Part, Table, percent
-from emotk.scores.comparison import compare, shahin_t
-from emotk.scores.outcomes import Outcomes
-from emotk.scores.table import Scores
 from emotk.utterances import Utterances
 
 Tables = Mapping[str, Utterances]

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from emotk.scores.detection import Detection
-from emotk.scores.results import Bin, Results
+from emotk.evaluation.detection import Detection
+from emotk.evaluation.results import Bin, Results
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -3,11 +3,11 @@
 from functools import partial
 
 from emotk.errors import count
+from emotk.evaluation.comparison import Comparison
+from emotk.evaluation.detection import Detection
+from emotk.evaluation.results import Results, Share
 from emotk.report import document, plots
 from emotk.report.document import Cards, Figure, Heading, Part, Table, percent
-from emotk.scores.comparison import Comparison
-from emotk.scores.detection import Detection
-from emotk.scores.results import Results, Share
 
 _SQUARE = 20  # classes, beyond which a table of all their confusions is too wide to read
 

@@ -8,8 +8,8 @@ import torch
 from sklearn.neural_network import BernoulliRBM
 
 import emotk
-from emotk.compute.device import Pace, open_device
 from emotk.dbn.backprop import Backpropagation
+from emotk.dbn.device import Pace, open_device
 from emotk.dbn.network import random_layer
 from emotk.dbn.rbm import ContrastiveDivergence, Rbm
 from emotk.dbn.windows import Windows, spans

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from emotk.compute.device import open_device
+from emotk.dbn.device import open_device
 from emotk.dbn.windows import Windows
 from tests.benchmarks import dbn
 from tests.benchmarks.dbn import BATCH, CENTRES, RNG, STEPS

@@ -4,8 +4,8 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from emotk.store.htk.mmf import mmf_text
-from emotk.store.htk.parameters import htk_kind, parameter_bytes
+from emotk.formats.htk.parameters import htk_kind, parameter_bytes
+from emotk.systems.gmm_hmm.mmf import mmf_text
 from tests.benchmarks.timing import CORES, Cost, run
 
 CONFIG = """SOURCEFORMAT = WAV

@@ -15,7 +15,7 @@ from types import SimpleNamespace as Space
 
 import numpy as np
 
-KERNELS = Path(__file__).parents[2] / "emotk/compute/cuda/kernels.cu"
+KERNELS = Path(__file__).parents[2] / "emotk/dbn/cuda/kernels.cu"
 NAMES = re.findall(r"__global__ void (\w+)", KERNELS.read_text())
 
 

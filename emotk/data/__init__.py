@@ -1,0 +1,1 @@
+"""From whatever the user passes to usable utterances: read, prepare, augment, extract, screen."""

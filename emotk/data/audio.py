@@ -1,0 +1,159 @@
+"""Recordings, from files or arrays, as samples on the int16 scale."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from emotk import defaults
+from emotk.compute.spool import Spool
+from emotk.errors import DataError
+from emotk.features.framing import LONG, resample, resample_blocks
+from emotk.formats.sound import Sound, Unreadable, open_sound
+from emotk.utterances import Utterances
+
+_SAME_SOUND = 0.8  # channels that correlate this well are one recording
+_LOUDEST = 64  # floats beyond this are not overshoot but on another scale
+_DEAD_CHANNEL = 1e-5  # of the loudest channel's energy
+_COMPARED = 1 << 13  # samples of a block are enough to compare channels
+_BLOCK = 1 << 20  # samples of a long recording at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Signals:
+    """Recordings in memory: (samples,) or (samples, channels) arrays of integers, or of floats within 1."""
+
+    utterances: Utterances
+    arrays: Sequence[Any]
+    rate: int
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, np.ndarray], rate: int, **labels: Sequence[object]) -> "Signals":
+        utterances = Utterances.of({"id": arrays, **labels}, "the signals")
+        return cls(utterances, [np.asarray(array) for array in arrays.values()], rate)
+
+
+@dataclass(frozen=True)
+class Long:
+    """Part of a file that is too long to hold. It is read again for each pass."""
+
+    path: str
+    first: int
+    shape: tuple[int, int]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        with open_sound(self.path) as sound:
+            stop = self.first + len(self)
+            for begin in range(self.first, stop, _BLOCK):
+                yield _scaled(sound.read(begin, min(begin + _BLOCK, stop)))
+
+
+Samples = np.ndarray | Long  # (samples, channels)
+
+
+def from_array(array: np.ndarray | Spool) -> np.ndarray:
+    if isinstance(array, Spool):  # emotk's own, and so on its scale
+        return array[:][:, None]
+    if array.dtype.kind not in "if" or array.dtype == np.int64 or array.ndim not in (1, 2):
+        raise Unreadable(f"{array.ndim}-dimensional {array.dtype} is not audio; pass int16, int32 or floats")
+    if array.ndim == 2 and not 0 < array.shape[1] <= defaults.MAX_CHANNELS:
+        raise Unreadable(f"its shape is {array.shape}; pass (samples, channels)")
+    return _scaled(array)
+
+
+def _scaled(array: np.ndarray) -> np.ndarray:
+    samples = array[:, None] if array.ndim == 1 else array
+    if array.dtype.kind == "f" and not (peak := max(array.max(initial=0), -array.min(initial=0))) <= _LOUDEST:
+        cause = (
+            f"samples of {peak:g}, where full scale is 1" if np.isfinite(peak) else "NaN or infinite samples"
+        )
+        raise Unreadable(f"it holds {cause}")
+    if array.dtype == np.int16:
+        return samples
+    full_scale = 1 if array.dtype.kind == "f" else np.iinfo(array.dtype).max + 1
+    return np.multiply(samples, 32768 / full_scale, dtype=np.float32)
+
+
+def read_audio(path: str, start: str = "", end: str = "") -> tuple[Samples, int]:
+    """The samples between two times in seconds, and the rate."""
+    with open_sound(path) as sound:
+        first, stop = _span(sound, start, end)
+        if (stop - first) * sound.channels > LONG:
+            return Long(path, first, (stop - first, sound.channels)), sound.rate
+        return _scaled(sound.read(first, stop)), sound.rate
+
+
+def duration(path: str) -> float:
+    try:
+        with open_sound(path) as sound:
+            return sound.length / sound.rate
+    except Unreadable as error:
+        raise DataError(f"{path}: {error}.") from None
+
+
+def _span(sound: Sound, start: str, end: str) -> tuple[int, int]:
+    rate, frames, channels, _ = sound
+    if (
+        not 1000 <= rate <= 384000
+        or frames > 3600 * defaults.MAX_HOURS * rate
+        or channels > defaults.MAX_CHANNELS
+    ):
+        raise Unreadable(
+            f"it has {frames / max(rate, 1) / 3600:.1f} hours of {channels} channels at {rate} Hz; the limits are "
+            f"{defaults.MAX_HOURS} hours, {defaults.MAX_CHANNELS} channels and 1 to 384 kHz"
+        )
+    first = round(float(start or 0) * rate)
+    stop = round(float(end) * rate) if end else frames
+    if max(first, stop - rate // 20) > frames:  # times are often rounded up a little
+        length = frames / rate
+        raise Unreadable(f"it lasts {length:.2f} s, which is less than the row's {end or start} s")
+    return min(first, frames), min(stop, frames)
+
+
+def pick_channels(samples: Samples, choice: str) -> dict[str, np.ndarray]:
+    """Which channels to mix into each signal, by channel number, or under "" if there is just one signal.
+
+    The choice is a number, "mix", "each", or blank to mix only channels that carry the same sound.
+    """
+    channels = np.arange(samples.shape[1])
+    if choice.isdecimal():
+        if int(choice) > len(channels):
+            raise Unreadable(f"it has no channel {choice}, only {len(channels)}")
+        return {"": channels[[int(choice) - 1]]}
+    if len(channels) == 1 or choice == "mix" or not len(samples):
+        return {"": channels}
+    return {str(n + 1): channels[[n]] for n in channels} if choice == "each" else {"": _same_sound(samples)}
+
+
+def mono(samples: Samples, channels: np.ndarray, rate: int, target: int) -> np.ndarray | Spool:
+    """The mean of some channels at the target rate."""
+
+    def mix(block: np.ndarray) -> np.ndarray:
+        if len(channels) == 1:
+            return np.ascontiguousarray(block[:, channels[0]])
+        total = block[:, channels[0]].astype(np.float32)
+        for channel in channels[1:]:
+            total += block[:, channel]
+        return np.multiply(total, np.float32(1 / len(channels)), out=total)
+
+    if isinstance(samples, Long):
+        return Spool(resample_blocks(map(mix, samples.blocks()), rate, target))
+    return resample(mix(samples), rate, target)
+
+
+def _same_sound(samples: Samples) -> np.ndarray:
+    """The channels that are live, given that those agree."""
+    covariance = np.zeros((samples.shape[1],) * 2)
+    for block in samples.blocks() if isinstance(samples, Long) else [samples]:
+        rows = block[:: len(block) // _COMPARED | 1].T.astype(np.float32, order="C")
+        rows -= rows.mean(axis=1, keepdims=True)
+        covariance += [[row @ other for other in rows] for row in rows]
+    energy = covariance.diagonal()
+    live = np.flatnonzero(energy >= _DEAD_CHANNEL * energy.max())
+    if (covariance < _SAME_SOUND * np.sqrt(np.outer(energy, energy)))[np.ix_(live, live)].any():
+        raise Unreadable(f"its {len(energy)} channels differ; choose with --channel N, mix or each")
+    return live

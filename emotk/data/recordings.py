@@ -1,0 +1,204 @@
+"""Reading and analysing recordings shard by shard, with an account of those that fail."""
+
+import logging
+import math
+import os
+import threading
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, nullcontext, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from emotk.compute.progress import progress
+from emotk.compute.shards import Result, map_shards, runs
+from emotk.data.audio import Samples, Signals, from_array, mono, pick_channels, read_audio
+from emotk.data.inputs import gather
+from emotk.errors import DataError, UsageError, count
+from emotk.evaluation.scores import TOO_SHORT, UNREADABLE
+from emotk.features.analysis import analyse
+from emotk.features.frontend import FrontEnd
+from emotk.features.table import SHARD_BYTES, Features, Stream
+from emotk.formats.files import PathLike, opened
+from emotk.formats.sound import Unreadable
+from emotk.utterances import CAUSE, Utterances
+
+log = logging.getLogger(__name__)
+
+Audio = Utterances | Signals
+Data = Audio | Features | PathLike
+
+# Reading WAV is many brief calls that each drop the GIL. Two threads at it are slower than one.
+_WAV_TURN = threading.Lock()
+
+
+class TooShort(Unreadable):
+    pass
+
+
+def resolve(data: Data | Sequence[Data]) -> list[Audio | Features]:
+    """Objects as they are, and whatever the paths among them hold."""
+    items = list(data) if isinstance(data, Sequence) and not isinstance(data, str) else [data]
+    paths = [item for item in items if isinstance(item, str | os.PathLike)]
+    objects = [item for item in items if isinstance(item, Utterances | Signals | Features)]
+    if not items or len(paths) + len(objects) < len(items):
+        raise UsageError("Pass paths, a manifest or features. Wrap arrays in Signals.of or Features.of.")
+    with ExitStack() as stack:
+        return [*objects, *gather([stack.enter_context(opened(path)) for path in paths])]
+
+
+def resolve_one(data: Data | Sequence[Data]) -> Audio | Features:
+    source, *more = resolve(data)
+    if more:
+        raise DataError(
+            "Give recordings and manifests, or one file of features; not both, nor several such files."
+        )
+    return source
+
+
+def table_of(audio: Audio) -> Utterances:
+    return audio.utterances if isinstance(audio, Signals) else audio
+
+
+def read_row(audio: Audio, row: int) -> tuple[Samples, int]:
+    if isinstance(audio, Signals):
+        return from_array(audio.arrays[row]), audio.rate
+    return read_audio(audio["path"][row], _cell(audio, "start", row), _cell(audio, "end", row))
+
+
+def name_of(table: Utterances, row: int) -> str:
+    path, start = _cell(table, "path", row), _cell(table, "start", row)
+    return f"{path} from {start} s" if start else path or table.ids[row]
+
+
+def _cell(table: Utterances, column: str, row: int) -> str:
+    return table[column][row] if column in table else ""
+
+
+class Loaded(NamedTuple):
+    utterances: Utterances  # a row for each signal; a recording may give one for each channel
+    signals: list[dict[int, Any]]  # by rate: an array, or a Spool if the recording is long
+    skipped: Utterances  # the rows that gave no signal, and why
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """Reads the rows of a manifest, or of Signals, as mono signals."""
+
+    audio: Audio
+    rates: Collection[int]  # each signal is wanted at all of these
+    channel: str  # for rows that do not name their own
+    check_rate: Callable[[str, int], None]  # given a recording's name and rate, raises if it will not do
+    shortest: float  # seconds; a shorter recording is skipped
+
+    def __post_init__(self) -> None:
+        if self.channel not in ("", "mix", "each") and not (self.channel.isdecimal() and int(self.channel)):
+            raise UsageError(f"The channel must be a number from 1, mix or each, not {self.channel!r}.")
+
+    def shards(self) -> list[np.ndarray]:
+        """Runs of rows, in order, that each hold a few megabytes of audio."""
+        return runs(self._sizes(), SHARD_BYTES)
+
+    def _sizes(self) -> np.ndarray:
+        """Roughly, each row's bytes of audio."""
+        if isinstance(self.audio, Signals):
+            return np.array([2 * math.prod(array.shape) for array in self.audio.arrays])
+        sizes = np.zeros(len(self.audio), np.int64)
+        for row, (path, start, end) in enumerate(
+            zip(*map(self.audio.get, ("path", "start", "end")), strict=True)
+        ):
+            with suppress(OSError):
+                sizes[row] = (
+                    min(32000 * (float(end) - float(start or 0)), 1e12) if end else os.stat(path).st_size
+                )
+        return sizes
+
+    def read(self, rows: np.ndarray) -> Loaded:
+        table, rates = table_of(self.audio), self.rates
+        wav = all(path.lower().endswith(".wav") for path in table["path"][rows]) if "path" in table else False
+        kept, channels, signals, faults, raw = [], list[str](), list[dict[int, Any]](), {}, {}
+        with _WAV_TURN if wav else nullcontext():
+            for row in rows.tolist():
+                try:
+                    raw[row] = self._read(table, row)
+                except Unreadable as error:
+                    faults[row] = error
+        for row in list(raw):
+            samples, rate = raw.pop(row)
+            try:
+                found = pick_channels(samples, _cell(table, "channel", row) or self.channel)
+                signals += [{own: mono(samples, mix, rate, own) for own in rates} for mix in found.values()]
+            except Unreadable as error:
+                faults[row] = error
+                continue
+            kept += [row] * len(found)
+            channels += found.keys()
+        utterances, faults = table.take(np.array(kept, int)), dict(sorted(faults.items()))
+        if any(channels):
+            utterances = utterances.assign(
+                id=(f"{name}_ch{n}" if n else name for name, n in zip(utterances.ids, channels, strict=True)),
+                channel=(n or own for own, n in zip(utterances.get("channel"), channels, strict=True)),
+            )
+        statuses = [TOO_SHORT if isinstance(error, TooShort) else UNREADABLE for error in faults.values()]
+        return Loaded(
+            utterances, signals, table.take(np.array(list(faults), int)).skipped(statuses, faults.values())
+        )
+
+    def _read(self, table: Utterances, row: int) -> tuple[Samples, int]:
+        samples, rate = read_row(self.audio, row)
+        self.check_rate(name_of(table, row), rate)
+        if len(samples) < self.shortest * rate:
+            raise TooShort(f"it lasts {1000 * len(samples) / rate:.0f} ms, less than one frame")
+        return samples, rate
+
+
+@dataclass(frozen=True, eq=False)
+class Extraction:
+    audio: Audio
+    front_ends: Mapping[str, FrontEnd]
+    channel: str
+    check_rate: Callable[[str, int], None]
+    device: str = "auto"
+
+    @cached_property
+    def reader(self) -> Reader:
+        shortest = max(own.samples(own.window) / own.rate for own in self.front_ends.values()) - 1e-9
+        rates = {front_end.rate for front_end in self.front_ends.values()}
+        return Reader(self.audio, rates, self.channel, self.check_rate, shortest)
+
+    def read(self, rows: np.ndarray) -> Loaded:
+        return self.reader.read(rows)
+
+    def map(self, work: Callable[[Features], Result], title: str, jobs: int | None) -> Iterator[Result]:
+        """`work` on each shard's features, in the thread that made them."""
+        shards = self.reader.shards()
+        return iter(
+            progress(map_shards(lambda rows: work(self._extract(rows)), shards, jobs), len(shards), title)
+        )
+
+    def _extract(self, rows: np.ndarray) -> Features:
+        utterances, signals, skipped = self.read(rows)
+        streams = {
+            name: Stream.over(*analyse([signal[own.rate] for signal in signals], own, self.device), own)
+            if signals
+            else Stream.of([], own)
+            for name, own in self.front_ends.items()
+        }
+        return Features(utterances, streams, skipped)
+
+
+def list_faults(skipped: Utterances) -> str:
+    return "".join(f"\n  {name_of(skipped, row)}: {cause}" for row, cause in enumerate(skipped.get(CAUSE)))
+
+
+def account_for(bad: Utterances, total: int, skip_bad: bool) -> None:
+    """Names every recording that failed: in an error, or in a warning if the user allows skipping."""
+    if len(bad) and (not skip_bad or len(bad) == total):
+        advice = "\nMend them, or pass --skip-bad to go on without them." * (len(bad) < total)
+        raise DataError(
+            f"{len(bad)} of {count(total, 'recording')} cannot be used:{list_faults(bad)}{advice}"
+        )
+    if len(bad):
+        log.warning("Skipped %d of %s:%s", len(bad), count(total, "recording"), list_faults(bad))

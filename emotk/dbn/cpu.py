@@ -1,0 +1,124 @@
+"""The processor as a `Device`."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+
+import numba
+import numpy as np
+
+from emotk.compute.lanes import LANES, WIDE, aligned, padded
+from emotk.compute.shards import usable_cores
+from emotk.dbn import minibatch, products
+from emotk.dbn.device import Pace
+
+_WORTH_A_THREAD = 1 << 20  # multiplications
+_NO_BIAS = np.zeros(1, np.float32)
+
+
+class Cpu:
+    """Its scratch memory makes it one thread's own."""
+
+    name = "the CPU"
+    sweep_columns = 128
+
+    def __init__(self, jobs: int | None = None) -> None:
+        self.jobs = min(jobs or usable_cores(), numba.config.NUMBA_NUM_THREADS)
+        if self.jobs > 1:
+            numba.set_num_threads(self.jobs)
+        self._scratch = cache(_zeros)
+
+    def columns(self, examples: int) -> int:
+        return padded(examples, WIDE)
+
+    def matrix(self, rows: int, columns: int) -> np.ndarray:
+        # Kernels run over the edges into margins of zeros. An odd number of cache lines from row to row
+        # spreads a column over the whole cache.
+        return _zeros(padded(rows, WIDE) + products.ROWS, padded(columns, max(WIDE, 2 * LANES)) + LANES)[
+            :rows, :columns
+        ]
+
+    def put(self, values: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(values)
+
+    def put_matrix(self, values: np.ndarray) -> np.ndarray:
+        matrix = self.matrix(*values.shape)
+        matrix[:] = values
+        return matrix
+
+    def get(self, values: np.ndarray) -> np.ndarray:
+        return values.copy()
+
+    def run(
+        self, step: Callable[[np.ndarray], None], places: np.ndarray, minibatches: Iterable[slice]
+    ) -> None:
+        for span in minibatches:
+            step(places[span])
+
+    def splice(self, frames: np.ndarray, places: np.ndarray, context: int, out: np.ndarray) -> None:
+        if len(out) != context * frames.shape[1]:
+            raise ValueError(f"{context} frames of {frames.shape[1]} dims do not make {len(out)} inputs")
+        minibatch.splice(frames, places, context, self._scratch(LANES, padded(len(out))), out)
+
+    def multiply(
+        self,
+        a: np.ndarray,
+        b: np.ndarray,
+        out: np.ndarray,
+        finish: int,
+        bias: np.ndarray | None = None,
+        other: np.ndarray | None = None,
+        places: np.ndarray | None = None,
+    ) -> None:
+        if (len(a), *b.shape) != (len(out), a.shape[1], out.shape[1]):
+            raise ValueError(f"{a.shape} times {b.shape} is not {out.shape}")
+        scratch = self._scratch(self._threads(a.size * b.shape[1]), products.ROWS, WIDE)
+        operands = (
+            a,
+            b,
+            _NO_BIAS if bias is None else bias,
+            finish,
+            0 if places is None else int(places[0, -1]),
+            out if other is None else other,
+            out,
+            scratch,
+        )
+        products.multiply(*operands) if len(scratch) > 1 else products.multiply_part(*operands, 0)
+
+    def ascend(
+        self,
+        weights: np.ndarray,
+        velocity: np.ndarray,
+        h: np.ndarray,
+        x: np.ndarray,
+        scales: np.ndarray,
+        pace: Pace,
+    ) -> None:
+        rows = products.ROWS + products.PANEL // WIDE * len(scales)
+        scratch = self._scratch(self._threads(weights.size * len(scales)), rows, WIDE)
+        operands = weights, velocity, h, x, scales, *map(float, pace), scratch
+        products.ascend(*operands) if len(scratch) > 1 else products.ascend_part(*operands, 0)
+
+    def ascend_bias(
+        self, bias: np.ndarray, velocity: np.ndarray, h: np.ndarray, scales: np.ndarray, pace: Pace
+    ) -> None:
+        minibatch.ascend_bias(
+            bias, velocity, h, scales[None], float(pace.rate), float(pace.momentum), self._scratch(1, LANES)
+        )
+
+    def squared_error(self, a: np.ndarray, b: np.ndarray, examples: int, totals: np.ndarray) -> None:
+        minibatch.squared_error(a, b, examples, self._scratch(1, LANES), totals)
+
+    def log_softmax(self, x: np.ndarray) -> None:
+        minibatch.log_softmax(x)
+
+    def softmax_error(self, x: np.ndarray, places: np.ndarray, totals: np.ndarray) -> None:
+        minibatch.softmax_error(x, places[:, -1], totals)
+
+    def _threads(self, multiplications: int) -> int:
+        return max(1, min(self.jobs, multiplications // _WORTH_A_THREAD))
+
+
+def _zeros(*shape: int) -> np.ndarray:
+    array = aligned(*shape)
+    array.fill(0)
+    return array

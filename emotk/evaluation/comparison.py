@@ -1,0 +1,60 @@
+"""Whether one system is better than another on the same utterances."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from emotk.evaluation import metrics
+from emotk.evaluation.outcomes import Outcomes
+
+
+@dataclass(frozen=True)
+class Comparison:
+    uar: float  # the other system's
+    difference: float  # this one's UAR less that
+    interval: tuple[float, float]  # 95%, by a bootstrap that draws the same speakers for both
+    bootstrap_p: float  # two-sided
+    binomial_p: float  # one-sided, that this one is no better
+    mcnemar_p: float  # two-sided, that the two are equally accurate
+
+
+def binomial_p(uar: float, other: float, count: int) -> float:
+    """Le and Mower Provost's test. It takes UAR for the accuracy of independent trials, which flatters."""
+    from scipy.special import bdtrc
+
+    return float(bdtrc(round(uar * count) - 1, count, other))
+
+
+def mcnemar_p(right: np.ndarray, other: np.ndarray) -> float:
+    """The exact test on the utterances that only one of two systems has right."""
+    from scipy.special import bdtr
+
+    wins, losses = np.sum(right & ~other), np.sum(other & ~right)
+    return min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
+
+
+def shahin_t(accuracies: np.ndarray, others: np.ndarray, speakers: int) -> float:
+    """Shahin's statistic, from each emotion's accuracy. It takes the number of speakers for theirs, which flatters."""
+    spread = (
+        np.sqrt((np.var(accuracies, ddof=1) + np.var(others, ddof=1)) / speakers) if len(others) > 1 else 0
+    )
+    return float((np.mean(accuracies) - np.mean(others)) / spread) if spread else np.nan
+
+
+def compare(ours: Outcomes, theirs: Outcomes, seed: int) -> Comparison:
+    """Both have the same rows in the same order."""
+    _, cells = ours.units()
+    tallies = np.concatenate([outcomes.tallies(cells)[1] for outcomes in (ours, theirs)], axis=2)
+
+    def uars(counts: np.ndarray) -> list[np.ndarray]:
+        return [
+            metrics.uar(own[..., 0, :], own[..., 1, :])
+            for own in np.split(counts, [len(ours.labels)], axis=-1)
+        ]
+
+    uar, other = map(float, uars(tallies.sum(axis=0)))
+    differences = np.subtract(*uars(metrics.resample(tallies, seed)))
+    contrary = min(np.sum(differences <= 0), np.sum(differences >= 0))
+    p = min(1.0, 2 * (int(contrary) + 1) / (len(differences) + 1))
+    tests = binomial_p(uar, other, len(cells)), mcnemar_p(ours.right, theirs.right)
+    return Comparison(other, uar - other, metrics.interval(differences), p, *tests)

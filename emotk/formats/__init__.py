@@ -1,0 +1,1 @@
+"""File formats: from bytes to tables, samples and frames, and back."""

@@ -1,0 +1,61 @@
+"""A trainer's state between epochs, valid only for the data and settings that made it."""
+
+import json
+import logging
+import zlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emotk.errors import DataError
+from emotk.formats import container
+from emotk.formats.files import PathLike, opened
+from emotk.formats.output import check_writable
+
+log = logging.getLogger(__name__)
+
+Group = Sequence[np.ndarray]  # such as one layer's parameters
+
+
+class Checkpoint:
+    def __init__(self, path: PathLike | None, settings: object, inputs: Iterable[np.ndarray]) -> None:
+        """Without a path it keeps nothing."""
+        self.path = path
+        if path:
+            check_writable(path)
+            digest = 0
+            for array in inputs:
+                digest = zlib.crc32(
+                    np.ascontiguousarray(array).data, zlib.crc32(repr(array.shape).encode(), digest)
+                )
+            self.run = repr((settings, digest))
+
+    def load(self) -> tuple[dict[str, Any], list[Group]] | None:
+        if not self.path or not Path(self.path).exists():
+            return None
+        with (
+            opened(self.path) as source,
+            container.open_stamped(source) as file,
+            container.blamed_on(source.name),
+        ):
+            if file.attrs["kind"] != "checkpoint":
+                raise DataError(
+                    f"{self.path} is not a checkpoint, and would be overwritten. Name another file."
+                )
+            if file.attrs["run"] != self.run:
+                log.info("%s is from other data or settings; starting afresh", self.path)
+                return None
+            log.info("resuming from %s", self.path)
+            groups = [file[str(number)] for number in range(len(file))]
+            return json.loads(file.attrs["state"]), [
+                [own[str(n)][()] for n in range(len(own))] for own in groups
+            ]
+
+    def save(self, state: dict[str, Any], groups: Sequence[Group]) -> None:
+        if self.path:
+            with container.create(self.path, "checkpoint", []) as file:
+                file.attrs.update(run=self.run, state=json.dumps(state))
+                for number, arrays in enumerate(groups):
+                    file.create_group(str(number)).update({str(n): array for n, array in enumerate(arrays)})

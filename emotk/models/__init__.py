@@ -1,1 +1,0 @@
-"""Scorers, and the models made of them."""

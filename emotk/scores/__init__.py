@@ -1,1 +1,0 @@
-"""Score tables, and what is computed from them."""

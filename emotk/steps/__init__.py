@@ -1,1 +1,0 @@
-"""The Python API: each command's work, on objects in memory."""

@@ -1,1 +1,0 @@
-"""Speaker identification in emotional speech."""

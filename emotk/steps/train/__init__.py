@@ -1,1 +1,0 @@
-"""The recogniser that emo-train makes, and its cross-validation."""

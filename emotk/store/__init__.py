@@ -1,1 +1,0 @@
-"""Every file format that emotk reads or writes."""

@@ -1,0 +1,1 @@
+"""A folder for each kind of recogniser, with its model, its training and its HDF5 layout."""

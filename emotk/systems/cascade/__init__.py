@@ -1,0 +1,1 @@
+"""Speaker identification in emotional speech, by way of gender and emotion."""

@@ -1,0 +1,45 @@
+"""The answers that a stage can give, from the labels of its training data."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from emotk.errors import DataError, some
+from emotk.evaluation.scores import UNKNOWN
+from emotk.systems.cascade.model import EMOTION, GENDER, SPEAKER, Cascade
+from emotk.utterances import Utterances
+
+
+def list_options(table: Utterances, by: tuple[str, ...], emotions: Sequence[str] | None = None) -> Utterances:
+    """A row for each class of `by` in the table. Given `emotions`, the other columns' classes have them all."""
+    if emotions is not None and EMOTION in by:
+        others = tuple(column for column in by if column != EMOTION)
+        heads = list_options(table, others) if others else Utterances.of({"id": [""]})
+        rows = np.repeat(np.arange(len(heads)), len(emotions))
+        options = heads.take(rows).assign(emotion=list(emotions) * len(heads))
+    else:
+        first = np.unique(table.groups(by)[1], return_index=True)[1]
+        columns = {*by, GENDER} if SPEAKER in by and has(table, GENDER) else by
+        options = Utterances({column: table[column][first] for column in sorted(columns)})
+    return options.assign(id=options.keys(by))
+
+
+def has(table: Utterances, column: str) -> bool:
+    return any(table.get(column))
+
+
+def check_speakers(table: Utterances, enrolled: Cascade | None = None) -> None:
+    speakers = table.groups([SPEAKER])[0]
+    if UNKNOWN in speakers:
+        raise DataError(f"{table.source} has a speaker called {UNKNOWN}, which is the answer for a stranger.")
+    known = {name.casefold() for name in enrolled.names[SPEAKER]} if enrolled else set()
+    if enrolled and (twice := [name for name in speakers if name.casefold() in known]):
+        raise DataError(
+            f"{enrolled.source} already has {some(twice)}. Choose another name, or train it again."
+        )
+    genders: dict[str, str] = {}
+    for speaker, gender in zip(table[SPEAKER], table.get(GENDER), strict=True):
+        if gender and genders.setdefault(speaker, gender) != gender:
+            raise DataError(
+                f"{table.source} gives speaker {speaker} two genders: {genders[speaker]} and {gender}."
+            )

@@ -1,0 +1,68 @@
+"""Suprasegmental HMMs: a model of prosody on top of each acoustic HMM."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from emotk import defaults
+from emotk.compute.shards import Joined, offsets_of
+from emotk.errors import DataError, UsageError, some
+from emotk.features.alignment import Alignment
+from emotk.features.moments import Standardiser
+from emotk.features.prosody import cut
+from emotk.features.table import Features
+from emotk.systems.gmm_hmm.align import align
+from emotk.systems.gmm_hmm.initialise import initialise
+from emotk.systems.gmm_hmm.model import Model
+from emotk.systems.gmm_hmm.reestimate import reestimate
+
+
+def add_prosody(
+    model: Model,
+    features: Features,
+    *,
+    alpha: float = defaults.ALPHA,
+    states: int = defaults.PROSODIC_STATES,
+    mixtures: int = defaults.PAPER_MIXTURES,
+    passes: int = defaults.PASSES,
+    standardiser: Standardiser | None = None,
+    jobs: int | None = None,
+) -> Model:
+    """The model with a second branch: ergodic HMMs on the features' PROSODY stream, weighted by `alpha`.
+
+    Each of their states starts from the segments that one group of the acoustic states was aligned to.
+    """
+    name = next((n for n, s in features.streams.items() if s.front_end.kind.startswith("PROSODY")), None)
+    if name is None:
+        raise DataError(f"{features.source} has no PROSODY stream. Give emo-featx a further --kind PROSODY.")
+    if not 1 <= states <= (most := len(model.hmms.graphs[0].emissions)):
+        raise UsageError(f"{most} acoustic states make 1 to {most} suprasegmental ones, not {states}.")
+    alignment = align(model, features, jobs=jobs)
+    features = features.take(np.flatnonzero(~np.isin(features.utterances.ids, alignment.skipped.ids)))
+    if absent := set(model.labels) - set(features.utterances.keys(model.by)):
+        raise DataError(f"{features.source} has no usable utterance of {some(sorted(absent))}.")
+    start = initialise(
+        features,
+        by=model.by,
+        states=states,
+        topology="ergodic",
+        background="none",
+        stream=name,
+        paths=_grouped(model, alignment, features.streams[name].lengths, states),
+        standardiser=standardiser,
+        jobs=jobs,
+    )
+    prosodic = reestimate(start, features, mixtures=mixtures, passes=passes, jobs=jobs).branch
+    order = np.array([start.labels.index(label) for label in model.labels])
+    branches = model.branch, replace(prosodic, scorer=prosodic.scorer.take(order))
+    return replace(model, branches=branches, scale=1.0).with_alpha(alpha)
+
+
+def _grouped(model: Model, alignment: Alignment, segments: np.ndarray, states: int) -> list[np.ndarray]:
+    """For each utterance's segments, the group of acoustic states that has most of their frames."""
+    group = np.full(len(model.hmms.emission), -1)  # the background has no say
+    for graph in model.hmms.graphs:
+        group[graph.emissions] = np.arange(len(graph.emissions)) * states // len(graph.emissions)
+    frames, starts = group.astype(np.int16)[alignment.states], cut(alignment.offsets, segments)
+    votes = [np.add.reduceat(frames == state, starts, dtype=np.int32) for state in range(states)]
+    return Joined(np.argmax(votes, axis=0), offsets_of(segments)).pieces()

@@ -1,0 +1,1 @@
+"""Le and Mower Provost's DBN-HMM: a network in place of an HMM's Gaussians."""

@@ -1,0 +1,118 @@
+"""What the two network trainers share: frames within a memory budget, and the order of an epoch."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from emotk import defaults
+from emotk.compute.progress import progress
+from emotk.compute.shards import offsets_of, runs
+from emotk.dbn.device import Device, Pace
+from emotk.dbn.windows import Windows, spans
+from emotk.errors import UsageError
+from emotk.features.moments import Standardiser
+from emotk.features.table import Stream
+from emotk.systems.gmm_hmm.training_set import read_batch
+
+_ORDER_BYTES = 96  # for each frame, while it is shuffled and placed
+
+
+@dataclass(frozen=True)
+class Descent:
+    """The settings of minibatch descent with momentum, the learning rate aside."""
+
+    batch: int = defaults.BATCH
+    momentum: float = defaults.MOMENTUM
+    weight_cost: float = defaults.WEIGHT_COST
+    epoch_frames: int = defaults.EPOCH_FRAMES  # an epoch draws at most this many; 0 is no limit
+    memory: float = defaults.MEMORY  # MB for frames and their order
+    seed: int = defaults.SEED
+
+    def __post_init__(self) -> None:
+        if self.memory <= 0 or not (
+            1 <= self.batch <= 8192 and 0 <= self.momentum < 1 and self.weight_cost >= 0 <= self.epoch_frames
+        ):
+            raise UsageError("The batch is 1 to 8192, momentum is 0 to below 1, and no setting is negative.")
+
+    def pace(self, rate: float) -> Pace:
+        return Pace(rate, self.momentum, self.weight_cost)
+
+    def generator(self, *stage: int) -> np.random.Generator:
+        """Each stage has its own, so that a resumed run draws what an unbroken one would."""
+        return np.random.default_rng([self.seed, *stage])
+
+
+def check_shape(context: int, dims: int, layers: Sequence[int]) -> None:
+    if context < 1 or context % 2 == 0:
+        raise UsageError(f"The context is a frame and as many on each side, so it is odd; not {context}.")
+    if not layers or min(layers) < 1 or max(layers) > 65536:
+        raise UsageError("A network needs a hidden layer or more, of 1 to 65536 units each.")
+    weights = sum(
+        inputs * outputs for inputs, outputs in zip([context * dims, *layers], layers, strict=False)
+    )
+    if weights > defaults.MAX_WEIGHTS:
+        raise UsageError(f"That network has {weights:,} weights, and the limit is {defaults.MAX_WEIGHTS:,}.")
+
+
+class Draw(NamedTuple):
+    """Frames that are in memory together, in the order in which an epoch takes them."""
+
+    windows: Windows
+    centres: np.ndarray
+    frames: np.ndarray  # the same, as numbers among all the stream's frames
+    minibatches: Iterable[slice]
+
+
+class Deck:
+    """A stream's frames for shuffling. If they exceed the budget, each epoch deals its shards into blocks that fit."""
+
+    def __init__(
+        self, stream: Stream, standardiser: Standardiser, context: int, device: Device, descent: Descent
+    ) -> None:
+        self.stream, self.standardiser, self.context = stream, standardiser, context
+        self.device, self.descent = device, descent
+        self.offsets, self.shards = offsets_of(stream.lengths), stream.shards()
+        self.drawn = min(int(self.offsets[-1]), descent.epoch_frames or sys.maxsize)  # in each epoch
+        self._room = max(1, int(1e6 * descent.memory / (4 * stream.dims + _ORDER_BYTES)))
+        self._sizes = np.array([stream.lengths[rows].sum() for rows in self.shards])
+        self._frames = np.empty(
+            (min(self.offsets[-1], self._room + self._sizes.max()), stream.dims), np.float32
+        )
+        self.whole = self.offsets[-1] <= self._room
+        self.windows = self._load(self.shards if self.whole else self.shards[:1])
+
+    def contents(self) -> Iterator[np.ndarray]:
+        """What a checkpoint depends on."""
+        yield from (self.offsets, self.standardiser.mean, self.standardiser.deviation)
+        yield from [self._frames] if self.whole else map(self.stream.read, self.shards)
+
+    def epoch(self, rng: np.random.Generator, title: str) -> Iterator[Draw]:
+        order = np.arange(len(self.shards)) if self.whole else rng.permutation(len(self.shards))
+        left = self.drawn
+        for block in runs(self._sizes[order], self._room + self.whole):
+            shards = [self.shards[number] for number in np.sort(order[block])]
+            windows = self.windows if self.whole else self._load(shards)
+            centres = rng.permutation(windows.size)[:left]
+            starts = self.offsets[np.concatenate(shards)] - windows.offsets[:-1]
+            frames = centres if self.whole else centres + np.repeat(starts, np.diff(windows.offsets))[centres]
+            batch = self.descent.batch
+            yield Draw(
+                windows,
+                centres,
+                frames,
+                progress(spans(len(centres), batch), -(-len(centres) // batch), title),
+            )
+            if not (left := left - len(centres)):
+                return
+
+    def _load(self, shards: Sequence[np.ndarray]) -> Windows:
+        end = 0
+        for rows in shards:
+            frames = read_batch(self.stream, self.standardiser, rows, whole=True).frames
+            self._frames[end : end + len(frames)] = frames
+            end += len(frames)
+        offsets = offsets_of(self.stream.lengths[np.concatenate(shards)])
+        return Windows(self.device.put(self._frames[:end]), offsets, self.context)

@@ -1,0 +1,1 @@
+"""What works with any recogniser or its scores: decoding, timelines, ensembles and cross-validation."""
