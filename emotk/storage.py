@@ -8,7 +8,8 @@ from typing import Any
 from emotk.errors import DataError
 from emotk.formats import container
 from emotk.formats.files import PathLike, Source, opened
-from emotk.formats.manifest import AUDIO_SUFFIXES, read_manifest, with_ids, write_manifest
+from emotk.formats.folders import AUDIO_SUFFIXES
+from emotk.formats.manifest import read_manifest, with_ids, write_manifest
 from emotk.formats.tables import read_table, write_table
 from emotk.utterances import Utterances
 

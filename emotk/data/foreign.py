@@ -13,10 +13,11 @@ from emotk.features.frontend import USER, FrontEnd
 from emotk.features.table import Features, Stream, spooled
 from emotk.formats import container, kaldi, textgrid
 from emotk.formats.files import PathLike, Source, opened, read_text
+from emotk.formats.folders import AUDIO_SUFFIXES
 from emotk.formats.htk.config import read_config
 from emotk.formats.htk.labels import BACKGROUNDS, read_mlf
 from emotk.formats.htk.parameters import read_parameters
-from emotk.formats.manifest import AUDIO_SUFFIXES, checked_recordings, with_ids
+from emotk.formats.manifest import checked_recordings, with_ids
 from emotk.formats.scripts import Entry, read_entries
 from emotk.storage import FOLDER_SCRIPTS
 from emotk.systems.gmm_hmm.mmf import read_mmf

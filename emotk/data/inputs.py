@@ -8,7 +8,8 @@ from emotk import storage as formats
 from emotk.errors import DataError
 from emotk.features.table import Features
 from emotk.formats.files import PathLike, Source
-from emotk.formats.manifest import AUDIO_SUFFIXES, audio_files, list_recordings, read_recordings, with_ids
+from emotk.formats.folders import AUDIO_SUFFIXES, audio_files
+from emotk.formats.manifest import list_recordings, read_recordings, with_ids
 from emotk.utterances import Utterances
 
 

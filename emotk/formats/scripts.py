@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from emotk.errors import DataError
 from emotk.formats.files import PathLike, Source, opened
+from emotk.formats.folders import AUDIO_SUFFIXES
 from emotk.formats.htk.labels import WORD, unquote
-from emotk.formats.manifest import AUDIO_SUFFIXES
 
 _PLACE = re.compile(r"(.*?)(?::(\d{1,18}))?(?:\[(\d{1,18})[,:](\d{1,18})\])?")
 

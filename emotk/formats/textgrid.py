@@ -8,8 +8,9 @@ from emotk import defaults
 from emotk.errors import DataError
 from emotk.evaluation.scores import Scores
 from emotk.formats.files import PathLike, Source
+from emotk.formats.folders import AUDIO_SUFFIXES
 from emotk.formats.htk.labels import Label
-from emotk.formats.manifest import AUDIO_SUFFIXES, checked_recordings
+from emotk.formats.manifest import checked_recordings
 from emotk.formats.output import atomic
 from emotk.utterances import LOCATION, Utterances
 

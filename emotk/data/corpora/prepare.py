@@ -8,7 +8,8 @@ from emotk import defaults
 from emotk.data.corpora import epd, names
 from emotk.errors import UsageError, some
 from emotk.formats.files import PathLike, opened
-from emotk.formats.manifest import audio_files, with_ids
+from emotk.formats.folders import audio_files
+from emotk.formats.manifest import with_ids
 from emotk.formats.tables import read_table
 from emotk.utterances import Utterances
 
