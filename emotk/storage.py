@@ -10,6 +10,7 @@ from emotk.formats import container
 from emotk.formats.files import PathLike, Source, opened
 from emotk.formats.folders import AUDIO_SUFFIXES
 from emotk.formats.manifest import read_manifest, with_ids, write_manifest
+from emotk.formats.scripts import FOLDER_SCRIPTS
 from emotk.formats.tables import read_table, write_table
 from emotk.utterances import Utterances
 
@@ -32,7 +33,6 @@ _LAYOUTS = {
 }
 _TITLES = HDF5_KINDS | {"manifest": "a manifest", "predictions": "predictions"}
 TABLE_SUFFIXES = ".csv", ".tsv", ".txt"
-FOLDER_SCRIPTS = "wav.scp", "feats.scp", "files.scp"  # of audio first, and then of features
 _FOREIGN = {".scp": "script", ".ark": "archive", ".textgrid": "textgrid", ".mmf": "mmf"}
 _FOREIGN |= dict.fromkeys(
     [".htk", ".mfc", ".mfcc", ".plp", ".fb", ".fbk", ".fbank", ".fea", ".usr"], "parameters"
@@ -70,7 +70,10 @@ def read(source: Source, *kinds: str) -> Any:
 
         if source.path.is_dir() and "model" in kinds:
             raise DataError(f"{source.name} is a folder. Name the model's file in it.")
-        thing = foreign.read(source, form, kinds == ("features",))
+        if form == "mmf":
+            thing = import_module("emotk.systems.gmm_hmm.htk").read_model(source)
+        else:
+            thing = foreign.read(source, form, kinds == ("features",))
         if kinds and kind_of(thing) not in kinds:
             raise DataError(f"{source.name} holds {_TITLES[kind_of(thing)]}, not {needed}.")
         return with_ids(thing) if isinstance(thing, Utterances) else thing

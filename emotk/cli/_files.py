@@ -49,13 +49,14 @@ def _htk(option: str) -> str | None:
 
 
 def load(name: str, *kinds: str) -> Any:
-    from emotk.storage import read
+    from emotk.storage import kind_of, read
 
     thing = read(_open(name), *kinds)
     if config := _htk("config"):
-        from emotk.data.foreign import configured
+        from emotk.data import foreign
+        from emotk.systems.gmm_hmm import htk
 
-        return configured(thing, config)
+        return (htk if kind_of(thing) == "model" else foreign).configured(thing, config)
     return thing
 
 

@@ -14,28 +14,25 @@ from emotk.features.table import Features, Stream, spooled
 from emotk.formats import container, kaldi, textgrid
 from emotk.formats.files import PathLike, Source, opened, read_text
 from emotk.formats.folders import AUDIO_SUFFIXES
-from emotk.formats.htk.config import read_config
+from emotk.formats.htk.config import configured_front_end
 from emotk.formats.htk.labels import BACKGROUNDS, read_mlf
 from emotk.formats.htk.parameters import read_parameters
 from emotk.formats.manifest import checked_recordings, with_ids
-from emotk.formats.scripts import Entry, read_entries
-from emotk.storage import FOLDER_SCRIPTS
-from emotk.systems.gmm_hmm.mmf import read_mmf
-from emotk.systems.gmm_hmm.model import Model
+from emotk.formats.scripts import FOLDER_SCRIPTS, Entry, read_entries
 from emotk.utterances import Utterances
 
-# Beside exported files, these keep what the other format has no room for.
-FEATURES_NOTE, MODEL_NOTE = "emotk-features.json", "emotk-model.json"
+# Beside exported files, this keeps what the other format has no room for.
+FEATURES_NOTE = "emotk-features.json"
 _BATCH = 256  # utterances
 
 
-def read(source: Source, form: str, features_only: bool = False) -> Utterances | Features | Model:
+def read(source: Source, form: str, features_only: bool = False) -> Utterances | Features:
     """`form` is what `formats.foreign_form` found. Recordings may lack their ids."""
     path = source.path
     if form == "textgrid":
         return textgrid.read(source)
     if form == "mmf":
-        return _model(source)
+        raise DataError(f"{source.name} holds a model, not data.")
     if form == "archive":
         return _features(
             ((name, frames, None) for name, frames in kaldi.read_archive(path)), source.name, source.folder
@@ -129,39 +126,13 @@ def _features(matrices: Iterable[tuple[str, np.ndarray, Any]], source: str, fold
     return Features(kaldi.with_labels(table, folder), {USER: stream})
 
 
-def _model(source: Source) -> Model:
-    if not (note := source.folder / MODEL_NOTE).is_file():
-        return replace(read_mmf(source.path, background=BACKGROUNDS), source=source.name)
-    with container.blamed_on(str(note)):
-        facts = json.loads(read_text(note))
-        model = replace(read_mmf(source.path, background=facts["background"]), source=source.name)
-        if sorted(facts["labels"]) != list(model.labels):
-            return model
-        branch = replace(model.branch, front_end=FrontEnd(**facts["front_end"]))
-        model = replace(model, by=tuple(facts["by"]), scale=float(facts["scale"]), branches=(branch,))
-        counts = np.array(facts["counts"], np.int64)[np.argsort(np.array(facts["labels"], object))]
-        return model.with_scorer(replace(model.hmms, skip=float(facts["skip"])), counts=counts)
-
-
 def configured(thing: Any, config: PathLike) -> Any:
-    """Features or a model from HTK, with the front end that its configuration describes. Others stay as they are."""
-    if not isinstance(thing, Features | Model):
+    """Features from HTK with the front end that HCopy's configuration describes. All else stays as it is."""
+    if not isinstance(thing, Features) or thing.stream().front_end.kind != USER:
         return thing
-    owner: Any = thing.stream() if isinstance(thing, Features) else thing.branches[0]
-    if owner.front_end.kind != USER:
-        return thing
-    front_end = FrontEnd(**read_config(config))
-    shifted = isinstance(thing, Features) and owner.front_end.shift != front_end.shift
-    if owner.front_end.origin not in ("", front_end.kind) or shifted:
-        raise DataError(
-            f"{config} describes {front_end.kind} every {front_end.shift:g} ms, which {thing.source} is not for."
-        )
-    owner = replace(owner, front_end=front_end)
-    return (
-        replace(thing, streams={front_end.kind: owner})
-        if isinstance(thing, Features)
-        else replace(thing, branches=(owner,))
-    )
+    stream = thing.stream()
+    front_end = configured_front_end(config, thing.source, stream.front_end.origin, stream.front_end.shift)
+    return replace(thing, streams={front_end.kind: replace(stream, front_end=front_end)})
 
 
 def labelled(thing: Utterances | Features, mlf: PathLike, column: str) -> Utterances | Features:

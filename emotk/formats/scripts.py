@@ -10,6 +10,7 @@ from emotk.formats.files import PathLike, Source, opened
 from emotk.formats.folders import AUDIO_SUFFIXES
 from emotk.formats.htk.labels import WORD, unquote
 
+FOLDER_SCRIPTS = "wav.scp", "feats.scp", "files.scp"  # of audio first, and then of features
 _PLACE = re.compile(r"(.*?)(?::(\d{1,18}))?(?:\[(\d{1,18})[,:](\d{1,18})\])?")
 
 

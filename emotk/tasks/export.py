@@ -10,17 +10,17 @@ from urllib.parse import quote
 import numpy as np
 
 from emotk.data.audio import duration
-from emotk.data.foreign import FEATURES_NOTE, MODEL_NOTE
+from emotk.data.foreign import FEATURES_NOTE
 from emotk.errors import DataError, some
 from emotk.features.alignment import Alignment
 from emotk.features.frontend import USER, FrontEnd
 from emotk.features.table import Features, Stream
 from emotk.formats import kaldi, textgrid
 from emotk.formats.htk import labels as htk
-from emotk.formats.htk.config import config_text
+from emotk.formats.htk.config import write_config
 from emotk.formats.htk.labels import Label
 from emotk.formats.htk.parameters import htk_kind, parameter_bytes
-from emotk.systems.gmm_hmm.mmf import mmf_text
+from emotk.systems.gmm_hmm.htk import write_model
 from emotk.systems.gmm_hmm.model import Model
 from emotk.utterances import Utterances
 
@@ -30,7 +30,7 @@ Tiers = dict[str, dict[str, list[Label]]]  # by file stem and then by column
 def to_htk(thing: Any, folder: Path, final: Path, column: str) -> None:
     """`final` is where the folder will be, which script files have to name."""
     if isinstance(thing, Model):
-        return _htk_model(thing, folder)
+        return write_model(thing, folder)
     if isinstance(thing, Features):
         table, stream = thing.utterances, _plain(thing.stream())
         stems, kind = _stems(table.ids), htk_kind(stream.front_end)
@@ -38,7 +38,7 @@ def to_htk(thing: Any, folder: Path, final: Path, column: str) -> None:
             (folder / f"{stem}.htk").write_bytes(parameter_bytes(frames, kind, stream.front_end.period))
         _lines(folder / "files.scp", [htk.quote(f"{final / stem}.htk") for stem in stems])
         _note(folder, stems, table, stream)
-        _config(folder, stream.front_end)
+        write_config(stream.front_end, folder / "hcopy.cfg")
         entries = {
             stem: [Label(name)] * bool(name) for stem, name in zip(stems, table.get(column), strict=True)
         }
@@ -131,11 +131,6 @@ def _lines(path: Path, lines: list[str]) -> None:
     path.write_bytes("".join(f"{line}\n" for line in lines).encode())
 
 
-def _config(folder: Path, front_end: FrontEnd) -> None:
-    if htk_kind(front_end) == front_end.kind != USER:
-        _lines(folder / "hcopy.cfg", [config_text(front_end).rstrip()])
-
-
 def _note(folder: Path, keys: list[str], table: Utterances, stream: Stream) -> None:
     facts = {
         "front_end": asdict(stream.front_end),
@@ -145,47 +140,3 @@ def _note(folder: Path, keys: list[str], table: Utterances, stream: Stream) -> N
     }
     columns = {name: cells.tolist() for name, cells in table.columns.items()}
     _lines(folder / FEATURES_NOTE, [json.dumps({**facts, "utterances": columns})])
-
-
-def _htk_model(model: Model, folder: Path) -> None:
-    """On the scale of the features that it was trained on, with all that HVite needs."""
-    hmms, scale, front_end = model.gaussian_hmms, model.branch.standardiser, model.branch.front_end
-    if scale.by:
-        front_end = FrontEnd(USER, shift=front_end.period)
-    else:
-        hmms = replace(hmms, emission=hmms.emission.rescaled(scale.mean, scale.deviation))
-    background = next(
-        name for n in range(len(model.labels) + 1) if (name := "bg" + "_" * n) not in model.labels
-    )
-    names = [*model.labels, *[background] * bool(hmms.background)]
-    _lines(folder / "hmms.mmf", [mmf_text(hmms, names, htk_kind(front_end))])
-    _lines(folder / "models.list", list(map(htk.quote, names)))
-    _lines(folder / "dictionary", [f"{htk.quote(name)} 1.0 {htk.quote(name)}" for name in sorted(names)])
-    _lines(
-        folder / "network.slf",
-        _network(names[: len(model.labels)], names[len(model.labels) :], hmms.skip > 0),
-    )
-    _config(folder, front_end)
-    facts = {
-        "front_end": asdict(front_end),
-        "by": model.by,
-        "labels": model.labels,
-        "counts": model.counts.tolist(),
-    }
-    facts |= {"scale": model.scale, "skip": hmms.skip, "background": background if hmms.background else None}
-    _lines(folder / MODEL_NOTE, [json.dumps(facts)])
-
-
-def _network(labels: list[str], background: list[str], optional: bool) -> list[str]:
-    """HTK's lattice of one class between backgrounds. Nodes 0 to 3 are the start, the fork, the join and the end."""
-    words = ["!NULL"] * 4 + [htk.quote(name) for name in labels + 2 * background]
-    arcs = [arc for n in range(4, 4 + len(labels)) for arc in ((1, n), (n, 2))]
-    if background:
-        arcs += [(0, len(words) - 2), (len(words) - 2, 1), (2, len(words) - 1), (len(words) - 1, 3)]
-    if optional or not background:
-        arcs += [(0, 1), (2, 3)]
-    return [
-        f"VERSION=1.0\nN={len(words)} L={len(arcs)}",
-        *(f"I={n} W={word}" for n, word in enumerate(words)),
-        *(f"J={n} S={start} E={end}" for n, (start, end) in enumerate(arcs)),
-    ]

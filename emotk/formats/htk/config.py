@@ -1,10 +1,12 @@
 """HTK configuration files, as front-end settings."""
 
+from pathlib import Path
 from typing import Any
 
 from emotk.errors import DataError, UsageError
-from emotk.features.frontend import FrontEnd, parse_setting
+from emotk.features.frontend import USER, FrontEnd, parse_setting
 from emotk.formats.files import PathLike, read_text
+from emotk.formats.htk.parameters import htk_kind
 
 _SETTINGS = {
     "WINDOWSIZE": "window",
@@ -60,12 +62,28 @@ def _convert(name: str, text: str) -> Any:
     return max(value, 0.0) if name in ("low", "high") else value  # HTK's "no limit" is -1
 
 
-def config_text(front_end: FrontEnd) -> str:
-    """What makes HCopy compute the same frames from WAV files."""
+def configured_front_end(config: PathLike, source: str, kind: str, shift: float | None = None) -> FrontEnd:
+    """The front end that a configuration describes. It must have the kind and shift that `source` states."""
+    front_end = FrontEnd(**read_config(config))
+    if kind not in ("", front_end.kind) or shift not in (None, front_end.shift):
+        raise DataError(
+            f"{config} describes {front_end.kind} every {front_end.shift:g} ms, which {source} is not for."
+        )
+    return front_end
+
+
+def write_config(front_end: FrontEnd, path: Path) -> None:
+    """Writes what makes HCopy compute the same frames from WAV files, if it can compute them."""
+    if front_end.kind == USER or htk_kind(front_end) != front_end.kind:
+        return
     lines = ["SOURCEFORMAT = WAV", f"SOURCERATE = {1e7 / front_end.rate}", f"TARGETKIND = {front_end.kind}"]
     for key, name in _SETTINGS.items():
         value = getattr(front_end, name)
-        if name in ("window", "shift", "low", "high"):
-            value = 1e4 * value if name in ("window", "shift") else value or -1
-        lines.append(f"{key} = {'FT'[value] if isinstance(value, bool) else value}")
-    return "\n".join(lines) + "\n"
+        if name in ("window", "shift"):
+            value *= 1e4
+        elif name in ("low", "high"):
+            value = value or -1
+        elif isinstance(value, bool):
+            value = "T" if value else "F"
+        lines.append(f"{key} = {value}")
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
