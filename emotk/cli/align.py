@@ -3,8 +3,9 @@ from typing import Any
 import click
 
 import emotk
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command, log
 from emotk.errors import count
 
@@ -19,9 +20,9 @@ from emotk.errors import count
 @options.output("the alignment")
 def main(model: str, features: str | None, output: str, **settings: Any) -> None:
     """Find the state of every frame, on the best path through the HMM of the utterance's own class."""
-    files.check_output(output)
-    hmms = files.load(model, "model")
-    alignment = emotk.align(hmms, files.load_features(features, hmms.by[-1]), **settings)
-    files.save(alignment, output)
+    outputs.check_output(output)
+    hmms = loading.load(model, "model")
+    alignment = emotk.align(hmms, loading.load_features(features, hmms.by[-1]), **settings)
+    outputs.save(alignment, output)
     average = alignment.log_likelihoods.sum() / len(alignment.states)
     log.info("%s aligned, log-likelihood per frame %.4f", count(len(alignment), "utterance"), average)

@@ -4,8 +4,9 @@ import click
 
 import emotk
 from emotk import defaults
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command, group, log
 from emotk.errors import count
 
@@ -70,9 +71,9 @@ def train(manifest: str, output: str, **settings: Any) -> None:
     emotion,speaker         experiment 2
     speaker                 experiment 3
     """
-    files.check_output(output)
-    cascade = emotk.train_cascade(files.load_data([manifest]), **settings)
-    files.save(cascade, output)
+    outputs.check_output(output)
+    cascade = emotk.train_cascade(loading.load_data([manifest]), **settings)
+    outputs.save(cascade, output)
     log.info("%s", ", ".join(count(len(names), column) for column, names in cascade.names.items()))
 
 
@@ -116,11 +117,11 @@ def identify(
     **settings: Any,
 ) -> None:
     """Name the speaker, gender and emotion of each utterance of INPUT: audio, folders, manifests or features."""
-    whole = files.wants_table(output, score_format)
+    whole = outputs.wants_table(output, score_format)
     scores = emotk.identify(
-        files.load(model, "cascade"), files.load_data(inputs), alpha=alpha or (), **settings
+        loading.load(model, "cascade"), loading.load_data(inputs), alpha=alpha or (), **settings
     )
-    files.save(scores if whole else scores.predictions(), output)
+    outputs.save(scores if whole else scores.predictions(), output)
     log.info("named a speaker in %d of %s", scores.ok.sum(), count(len(scores), "row"))
 
 
@@ -137,10 +138,10 @@ def identify(
 @options.output("the larger cascade")
 def enrol(model: str, inputs: tuple[str, ...], output: str, **settings: Any) -> None:
     """Add speakers to MODEL, leaving the others as they are. INPUT needs no gender or emotion labels."""
-    files.check_output(output)
-    before = files.load(model, "cascade")
-    after = emotk.enrol(before, files.load_data(inputs), **settings)
-    files.save(after, output)
+    outputs.check_output(output)
+    before = loading.load(model, "cascade")
+    after = emotk.enrol(before, loading.load_data(inputs), **settings)
+    outputs.save(after, output)
     old, new = (len(cascade.names["speaker"]) for cascade in (before, after))
     log.info("added %s, making %d", count(new - old, "speaker"), new)
 

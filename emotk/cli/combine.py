@@ -2,8 +2,9 @@ import click
 
 import emotk
 from emotk import defaults
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command, log
 from emotk.errors import count
 
@@ -26,7 +27,7 @@ def main(scores: tuple[str, ...], method: str, output: str, score_format: str | 
     stack  a logistic regression fitted on their validation scores (emo-decode --valid)
     The last two need full score tables: emo-decode -o scores.h5.
     """
-    whole = files.wants_table(output, score_format)
-    combined = emotk.combine([files.load(name, "scores", "predictions") for name in scores], method=method)
-    files.save(combined if whole else combined.predictions(), output)
+    whole = outputs.wants_table(output, score_format)
+    combined = emotk.combine([loading.load(name, "scores", "predictions") for name in scores], method=method)
+    outputs.save(combined if whole else combined.predictions(), output)
     log.info("%s combined on %s", count(len(scores), "system"), count(len(combined), "utterance"))

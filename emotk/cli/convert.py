@@ -4,8 +4,9 @@ import click
 
 import emotk
 from emotk import defaults
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command
 
 
@@ -34,6 +35,6 @@ def main(inputs: tuple[str, ...], to: str, output: str, **settings: Any) -> None
     h5        parameter files, an MMF, or Kaldi's features
     csv       a Kaldi data folder, TextGrids, or a script file of audio, to a manifest
     """
-    files.check_output(output if to in ("h5", "csv") else "-", binary=to == "h5")
-    thing = files.load_any(inputs, settings["by"], features_only=to == "h5" and not output.endswith(".csv"))
-    emotk.convert(thing, to, output, history=files.commands(), **settings)
+    outputs.check_output(output if to in ("h5", "csv") else "-", binary=to == "h5")
+    thing = loading.load_any(inputs, settings["by"], features_only=to == "h5" and not output.endswith(".csv"))
+    emotk.convert(thing, to, output, history=outputs.commands(), **settings)

@@ -4,8 +4,9 @@ import click
 
 import emotk
 from emotk import defaults
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command, log
 from emotk.errors import count
 
@@ -66,12 +67,12 @@ def main(
     praat = score_format == "textgrid" if score_format else output.lower().endswith(".textgrid")
     if (praat or html) and not timeline:
         raise click.UsageError("A TextGrid or a page needs --timeline.")
-    whole = files.wants_table(output, score_format)
+    whole = outputs.wants_table(output, score_format)
     windows = {name: settings.pop(name) for name in ("window", "hop")}
-    files.check_output(html or output, binary=False)
-    recogniser = files.load(model, "model")
-    settings["valid"] = files.load_data([valid], alone=True)[0] if valid else None
-    data = files.load_data(inputs, recogniser.by[-1])
+    outputs.check_output(html or output, binary=False)
+    recogniser = loading.load(model, "model")
+    settings["valid"] = loading.load_data([valid], alone=True)[0] if valid else None
+    data = loading.load_data(inputs, recogniser.by[-1])
     if (by := recogniser.branches[0].standardiser.by) not in ("", "utterance", "set", settings["norm"]):
         log.info("%s was trained on features normalised by %s; give plain input --norm %s", model, by, by)
     if timeline:
@@ -80,5 +81,5 @@ def main(
         scores = emotk.decode(recogniser, data, **settings)
     if html:
         write_text(emotk.timeline_page(scores), html)
-    files.save(scores if whole or praat else scores.predictions(), output, "textgrid" if praat else "")
+    outputs.save(scores if whole or praat else scores.predictions(), output, "textgrid" if praat else "")
     log.info("decided %d of %s", scores.ok.sum(), count(len(scores), "span" if timeline else "utterance"))

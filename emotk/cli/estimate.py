@@ -4,7 +4,7 @@ import click
 
 import emotk
 from emotk import defaults
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
 from emotk.cli._command import command
 from emotk.errors import count
@@ -38,7 +38,7 @@ def _duration(seconds: float) -> str:
 @options.jobs
 def main(manifest: str, **settings: Any) -> None:
     """Estimate how long emo-rbmtrain and emo-finetune will take on MANIFEST, by timing a few steps here."""
-    frames, pretraining, (least, most) = emotk.estimate(files.load(manifest, "manifest"), **settings)
+    frames, pretraining, (least, most) = emotk.estimate(loading.load(manifest, "manifest"), **settings)
     click.echo(
         f"Time estimate: {_duration(pretraining + least)} to {_duration(pretraining + most)} for all the networks, "
         f"of which {_duration(pretraining)} is pre-training, on about {count(frames, 'frame')}."

@@ -5,8 +5,9 @@ import click
 
 import emotk
 from emotk import defaults
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command
 from emotk.features.frontend import SETTINGS
 
@@ -52,9 +53,9 @@ def main(audio: tuple[str, ...], output: str, **settings: Any) -> None:
       _D deltas, _A accelerations, _Z less the utterance's mean
     A+B puts two kinds in one stream. KIND:name=value,... sets options for that stream alone.
     """
-    files.check_output(output)
+    outputs.check_output(output)
     source = click.get_current_context().get_parameter_source
     given = {
         name: value for name, value in settings.items() if source(name) != click.core.ParameterSource.DEFAULT
     }
-    files.save(emotk.extract_batches(files.load_data(audio), **given), output, "features")
+    outputs.save(emotk.extract_batches(loading.load_data(audio), **given), output, "features")

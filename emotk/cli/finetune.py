@@ -4,8 +4,9 @@ import click
 
 import emotk
 from emotk import defaults
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command, log
 from emotk.errors import count
 
@@ -58,12 +59,12 @@ def main(model: str, features: str, output: str, checkpoint: str | None, **setti
     The emissions become P(state | window) / P(state); the transitions stay. An epoch that lowers the
     validation UAR is undone, and halves the rate.
     """
-    with files.checkpointed(output, checkpoint) as state:
+    with outputs.checkpointed(output, checkpoint) as state:
         for option, kind in ("dbn", "dbn"), ("alignment", "alignment"), ("valid", "features"):
-            settings[option] = settings[option] and files.load(settings[option], kind)
+            settings[option] = settings[option] and loading.load(settings[option], kind)
         hybrid = emotk.finetune(
-            files.load(model, "model"), files.load(features, "features"), checkpoint=state, **settings
+            loading.load(model, "model"), loading.load(features, "features"), checkpoint=state, **settings
         )
-        files.save(hybrid, output)
+        outputs.save(hybrid, output)
     epochs = count(len(hybrid.facts["valid_uars"]), "epoch")
     log.info("validation UAR %.2f%% after %s", 100 * hybrid.facts["valid_uar"], epochs)

@@ -4,8 +4,9 @@ import click
 
 import emotk
 from emotk import defaults
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command, log
 from emotk.errors import count
 
@@ -40,9 +41,9 @@ from emotk.errors import count
 @options.output("the model")
 def main(model: str, features: str | None, output: str, **settings: Any) -> None:
     """Train HMMs by Baum-Welch, doubling their Gaussians until there are enough."""
-    files.check_output(output)
-    hmms = files.load(model, "model")
-    trained = emotk.reestimate(hmms, files.load_features(features, hmms.by[-1]), **settings)
-    files.save(trained, output)
+    outputs.check_output(output)
+    hmms = loading.load(model, "model")
+    trained = emotk.reestimate(hmms, loading.load_features(features, hmms.by[-1]), **settings)
+    outputs.save(trained, output)
     passes = count(len(trained.facts["log_likelihoods"]), "pass")
     log.info("%s after %s", count(len(trained.labels), "HMM"), passes)

@@ -4,8 +4,9 @@ import click
 
 import emotk
 from emotk import defaults
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command, log
 from emotk.errors import count
 
@@ -46,7 +47,7 @@ def main(features: str | None, output: str, **settings: Any) -> None:
 
     Left-to-right states start from equal stretches of each utterance, and ergodic ones from k-means.
     """
-    files.check_output(output)
-    model = emotk.initialise(files.load_features(features, settings["by"]), **settings)
-    files.save(model, output)
+    outputs.check_output(output)
+    model = emotk.initialise(loading.load_features(features, settings["by"]), **settings)
+    outputs.save(model, output)
     log.info("%s from %s", count(len(model.labels), "HMM"), count(model.counts.sum(), "utterance"))

@@ -1,7 +1,7 @@
 import click
 
 import emotk
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli._command import command
 
 
@@ -11,5 +11,5 @@ def main(file: str) -> None:
     """Say what an emotk file holds, and which commands made it."""
     from emotk.storage import kind_of
 
-    thing = files.load(file)
-    click.echo(f"{file}: {kind_of(thing)}\n{emotk.describe(thing, files.history())}", nl=False)
+    thing = loading.load(file)
+    click.echo(f"{file}: {kind_of(thing)}\n{emotk.describe(thing, loading.history())}", nl=False)

@@ -1,8 +1,9 @@
 import click
 
 import emotk
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command, log
 from emotk.errors import count
 
@@ -17,7 +18,7 @@ def main(features: str, output: str, by: str, jobs: int | None) -> None:
 
     Training does not need it, as a model stores its training set's statistics. Split before normalising by set.
     """
-    files.check_output(output)
-    normalised = emotk.normalise(files.load(features, "features"), by, jobs=jobs)
-    files.save(normalised, output)
+    outputs.check_output(output)
+    normalised = emotk.normalise(loading.load(features, "features"), by, jobs=jobs)
+    outputs.save(normalised, output)
     log.info("%s normalised by %s", count(len(normalised), "utterance"), by)

@@ -4,8 +4,8 @@ import click
 
 import emotk
 from emotk import defaults
-from emotk.cli import _files as files
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command, log
 from emotk.errors import count
 
@@ -25,7 +25,7 @@ from emotk.errors import count
 @options.output("the manifest")
 def main(output: str, **settings: Any) -> None:
     """List the recordings of a corpus, with their labels, in a CSV manifest."""
-    files.check_output(output, binary=False)
+    outputs.check_output(output, binary=False)
     manifest = emotk.prepare(**settings)
-    files.save(manifest, output)
+    outputs.save(manifest, output)
     log.info("%s, labelled by %s", count(len(manifest), "utterance"), ", ".join(manifest.labels))

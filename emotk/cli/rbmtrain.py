@@ -4,8 +4,9 @@ import click
 
 import emotk
 from emotk import defaults
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command, log
 from emotk.errors import count
 
@@ -40,7 +41,7 @@ def main(features: str, output: str, checkpoint: str | None, **settings: Any) ->
 
     Each RBM follows CD-1: the gradient is <h v> on the data less <h v> on its reconstruction.
     """
-    with files.checkpointed(output, checkpoint) as state:
-        dbn = emotk.pretrain(files.load(features, "features"), checkpoint=state, **settings)
-        files.save(dbn, output)
+    with outputs.checkpointed(output, checkpoint) as state:
+        dbn = emotk.pretrain(loading.load(features, "features"), checkpoint=state, **settings)
+        outputs.save(dbn, output)
     log.info("%s pre-trained", count(len(dbn.rbms), "layer"))

@@ -1,8 +1,9 @@
 import click
 
 import emotk
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command
 
 
@@ -21,12 +22,12 @@ def main(recipe: str, scores: tuple[str, ...], html: str | None, output: str) ->
     from emotk.report import document
 
     for target in filter(None, [output, html]):
-        files.check_output(target, binary=False)
+        outputs.check_output(target, binary=False)
     if recipe == "aibo":
         title = "Hybrid DBN-HMMs"
-        parts = emotk.report_grid({name: files.load(name, "scores") for name in scores})
+        parts = emotk.report_grid({name: loading.load(name, "scores") for name in scores})
     else:
-        tables = {name: files.load(name, "scores", "predictions") for name in scores}
+        tables = {name: loading.load(name, "scores", "predictions") for name in scores}
         title, parts = "Speakers in emotional speech", emotk.report_speakers(tables)
     if html:
         write_text(document.page(title, parts), html)

@@ -3,8 +3,9 @@ import json
 import click
 
 import emotk
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command
 
 
@@ -52,9 +53,9 @@ def main(
     from emotk.formats.output import write_text
 
     for target in filter(None, [output, html]):
-        files.check_output(target, binary=False)
+        outputs.check_output(target, binary=False)
     ours, theirs = (
-        [files.load(name, "scores", "predictions") for name in names] for names in (scores, against)
+        [loading.load(name, "scores", "predictions") for name in names] for names in (scores, against)
     )
     columns = [name for names in by for name in names.split(",")]
     results = emotk.evaluate(ours, against=theirs or None, by=columns, label=label, seed=seed)

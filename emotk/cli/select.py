@@ -4,8 +4,9 @@ import click
 
 import emotk
 from emotk import defaults
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command, log
 from emotk.errors import count
 
@@ -39,8 +40,8 @@ def _fold(text: str) -> tuple[int, int]:
 @options.output("the subset")
 def main(data: str, output: str, **settings: Any) -> None:
     """Keep some utterances of a feature file or a manifest. A value that matches nothing is an error."""
-    whole = files.load(data, "features", "manifest")
-    files.check_output(output, binary=isinstance(whole, emotk.Features))
+    whole = loading.load(data, "features", "manifest")
+    outputs.check_output(output, binary=isinstance(whole, emotk.Features))
     subset = emotk.select(whole, **settings)
-    files.save(subset, output)
+    outputs.save(subset, output)
     log.info("kept %d of %s", len(subset), count(len(whole), "utterance"))

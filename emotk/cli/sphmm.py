@@ -4,8 +4,9 @@ import click
 
 import emotk
 from emotk import defaults
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command, log
 from emotk.errors import count
 
@@ -31,7 +32,7 @@ def main(model: str, features: str, output: str, **settings: Any) -> None:
 
     A class's activation becomes (1 - alpha) x acoustic + alpha x prosodic, each per observation.
     """
-    files.check_output(output)
-    trained = emotk.add_prosody(files.load(model, "model"), files.load(features, "features"), **settings)
-    files.save(trained, output)
+    outputs.check_output(output)
+    trained = emotk.add_prosody(loading.load(model, "model"), loading.load(features, "features"), **settings)
+    outputs.save(trained, output)
     log.info("%s", count(len(trained.labels), "SPHMM"))

@@ -4,8 +4,8 @@ import click
 
 import emotk
 from emotk import defaults
-from emotk.cli import _files as files
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command, log
 from emotk.errors import count
 
@@ -29,5 +29,5 @@ def main(output: str, **settings: Any) -> None:
     It is for trying out commands and timing them. Results on it say nothing about real speech.
     """
     manifest = emotk.synthesise(**settings)
-    files.save(manifest, output)
+    outputs.save(manifest, output)
     log.info("%s", count(len(manifest), "synthetic utterance"))

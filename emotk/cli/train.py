@@ -3,8 +3,9 @@ from typing import Any
 import click
 
 import emotk
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command, log
 from emotk.errors import count
 
@@ -23,7 +24,7 @@ def main(manifest: str, output: str, **settings: Any) -> None:
     Each utterance is pooled into one vector, under a linear layer in which all classes weigh the same. Its
     penalty and its probabilities are fitted on held-out speakers. emo-xval says how well it does.
     """
-    files.check_output(output)
-    model = emotk.train(files.load_data([manifest]), **settings)
-    files.save(model, output)
+    outputs.check_output(output)
+    model = emotk.train(loading.load_data([manifest]), **settings)
+    outputs.save(model, output)
     log.info("%s from %s", count(len(model.labels), "class"), count(model.counts.sum(), "utterance"))

@@ -3,8 +3,9 @@ from typing import Any
 import click
 
 import emotk
-from emotk.cli import _files as files
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command, log
 from emotk.errors import count
 
@@ -31,7 +32,7 @@ from emotk.errors import count
 @options.output("the predictions")
 def main(manifest: str, output: str, score_format: str | None, **settings: Any) -> None:
     """Cross-validate emo-train: predict each utterance of MANIFEST with a model of the other folds."""
-    whole = files.wants_table(output, score_format)
-    scores = emotk.cross_validate(files.load_data([manifest]), **settings)
-    files.save(scores if whole else scores.predictions(), output)
+    whole = outputs.wants_table(output, score_format)
+    scores = emotk.cross_validate(loading.load_data([manifest]), **settings)
+    outputs.save(scores if whole else scores.predictions(), output)
     log.info("decided %d of %s", scores.ok.sum(), count(len(scores), "utterance"))

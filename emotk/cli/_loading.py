@@ -1,9 +1,7 @@
-"""Loading and saving for commands. The inputs' histories pass on to the output."""
+"""Loading a command's inputs. Their histories are kept, to pass on to the output."""
 
 import os
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,16 +11,6 @@ from emotk.errors import DataError
 
 if TYPE_CHECKING:
     from emotk.formats.files import Source
-
-
-def check_output(target: str, *, binary: bool = True) -> None:
-    """Fails before the work, not after it."""
-    from emotk.formats.files import PIPE
-    from emotk.formats.output import check_writable
-
-    if binary and target == PIPE and sys.stdout.isatty():
-        raise click.UsageError("The output is HDF5. Name a file with -o, or pipe it to another command.")
-    check_writable(target)
 
 
 def history() -> list[str]:
@@ -90,34 +78,3 @@ def load_any(names: Sequence[str], column: str, **wishes: Any) -> Any:
     if more:
         raise DataError("Convert recordings, or one set of features, at a time.")
     return found
-
-
-def commands() -> list[str]:
-    return [*history(), click.get_current_context().meta["command"]]
-
-
-def save(thing: Any, target: str, kind: str = "") -> None:
-    from emotk import storage as formats
-
-    formats.save(thing, target, history=commands(), kind=kind or formats.kind_of(thing))
-
-
-def wants_table(target: str, score_format: str | None) -> bool:
-    """Whether scores go out whole, as HDF5. It checks the output too."""
-    whole = score_format == "h5" if score_format else target.lower().endswith((".h5", ".hdf5"))
-    check_output(target, binary=whole)
-    return whole
-
-
-@contextmanager
-def checkpointed(target: str, checkpoint: str | None) -> Iterator[str | None]:
-    """The checkpoint's name, by default beside the output. The file goes once the block has succeeded."""
-    from emotk.formats.output import is_pipe
-
-    check_output(target)
-    name = checkpoint or (None if is_pipe(target) else f"{target}.checkpoint")
-    if name and (is_pipe(name) or os.path.realpath(name) == os.path.realpath(target)):
-        raise click.UsageError("The checkpoint needs a file of its own.")
-    yield name
-    if name:
-        os.remove(name)
