@@ -60,7 +60,7 @@ def read(source: Source, *kinds: str) -> Any:
     needed = " or ".join(_TITLES[kind] for kind in kinds)
     if source.is_hdf5:
         file = container.open_stamped(source)
-        kind = str(file.attrs["kind"])
+        kind = container.text_attribute(file, "kind")
         if kind not in HDF5_KINDS or (kinds and kind not in kinds):
             raise DataError(f"{source.name} holds {_TITLES.get(kind, kind)}, not {needed or 'a known kind'}.")
         with container.blamed_on(source.name):

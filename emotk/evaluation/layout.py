@@ -27,9 +27,12 @@ def read(group: h5py.Group, source: str) -> Scores:
     utterances = container.read_utterances(group["utterances"], source)
     labels, weights = tuple(container.texts(group, "labels")), container.numbers(group, "weights", None)
     size = len(utterances)
+    spans = container.flag_attribute(group, "spans")
+    if spans and not ("start" in utterances and "end" in utterances):
+        raise ValueError("it is marked as a timeline, but its rows have no start and end")
     return Scores(
         utterances,
-        tuple(json.loads(group.attrs["by"])),
+        container.names_attribute(group, "by"),
         labels,
         container.texts(group, "status", size),
         container.dataset(group, "activations", size, len(weights), len(labels))[()],
@@ -37,7 +40,7 @@ def read(group: h5py.Group, source: str) -> Scores:
         weights,
         container.numbers(group, "ceilings", len(weights)),
         container.dataset(group, "probabilities", size, len(labels))[()],
-        float(group.attrs["valid_uar"]),
+        container.number_attribute(group, "valid_uar", 0, 1, allow_nan=True),
         read(group["valid"], source) if "valid" in group else None,
-        bool(group.attrs["spans"]),
+        spans,
     )

@@ -6,6 +6,8 @@ import numpy as np
 from emotk.features.alignment import Alignment
 from emotk.formats import container
 
+_SHIFT_RANGE = 1e-4, 1e7  # in ms, from one of HTK's units of time to hours
+
 
 def write(file: h5py.File, alignment: Alignment) -> None:
     file.update(frames=alignment.states[:, None], offsets=alignment.offsets)
@@ -28,6 +30,6 @@ def read(file: h5py.File, source: str) -> Alignment:
         container.read_offsets(file, len(utterances), len(states)),
         container.numbers(file, "log_likelihoods", len(utterances)),
         names,
-        float(file.attrs["shift"]),
+        container.number_attribute(file, "shift", *_SHIFT_RANGE),
         container.read_utterances(file["skipped"], source),
     )

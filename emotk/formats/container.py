@@ -1,11 +1,12 @@
 """What all of emotk's HDF5 files share: the stamp, tables of text, and checked reading."""
 
 import json
+import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, fields
+from typing import Any, get_args, get_origin
 from urllib.parse import unquote
 
 import h5py
@@ -20,6 +21,7 @@ from emotk.formats.output import atomic
 from emotk.utterances import Utterances
 
 FORMAT_VERSION = 1
+LARGEST = 1e18  # no stored number is larger in size, so products of two stay finite
 
 
 @contextmanager
@@ -55,12 +57,22 @@ def blamed_on(name: str) -> Iterator[None]:
         raise DataError(f"{name} is damaged: {error}. Make it again.") from error
 
 
+def open_hdf5(path: PathLike) -> h5py.File:
+    """For reading. emotk never changes a file in place, so it needs no lock, and some mounts have none."""
+    try:
+        # HDF5 refuses to open a file twice with different settings, and the caller's own h5py has these.
+        return h5py.File(path, "r", rdcc_nbytes=0)
+    except OSError:
+        return h5py.File(path, "r", rdcc_nbytes=0, locking=False)
+
+
 def open_stamped(source: Source) -> h5py.File:
     with blamed_on(source.name):
-        file = h5py.File(source.path, "r", rdcc_nbytes=0)
+        file = open_hdf5(source.path)
         if not {"kind", "format_version"} <= file.attrs.keys():
             raise DataError(f"{source.name} is HDF5, but emotk did not write it.")
-        if (version := file.attrs["format_version"]) > FORMAT_VERSION:
+        text_attribute(file, "kind")
+        if (version := whole_attribute(file, "format_version", 1)) > FORMAT_VERSION:
             raise DataError(
                 f"{source.name} has format {version}; this emotk reads {FORMAT_VERSION}. Upgrade emotk."
             )
@@ -73,7 +85,97 @@ def open_stamped(source: Source) -> h5py.File:
 
 def read_history(source: Source) -> list[str]:
     with open_stamped(source) as file, blamed_on(source.name):
-        return list(map(str, json.loads(file.attrs["history"])))
+        return list(names_attribute(file, "history", allow_empty=True))
+
+
+def text_attribute(group: h5py.Group, name: str, choices: Collection[str] | None = None) -> str:
+    """Like the readers below, it raises a ValueError, which `blamed_on` turns into a line about the file."""
+    value = _attribute(group, name)
+    if isinstance(value, bytes):  # as other HDF5 tools store text
+        value = value.decode()
+    if not isinstance(value, str) or not _is_unicode(value):
+        raise _bad_attribute(group, name, "text")
+    if choices is not None and value not in choices:
+        raise _bad_attribute(group, name, f"one of {', '.join(choices)}")
+    return value
+
+
+def number_attribute(
+    group: h5py.Group, name: str, least: float = -LARGEST, most: float = LARGEST, *, allow_nan: bool = False
+) -> float:
+    value = _attribute(group, name)
+    if _has_type(value, float) and (least <= value <= most or (allow_nan and math.isnan(value))):
+        return float(value)
+    raise _bad_attribute(group, name, f"a number from {least:g} to {most:g}")
+
+
+def whole_attribute(group: h5py.Group, name: str, least: int = 0, most: float = LARGEST) -> int:
+    value = _attribute(group, name)
+    if _has_type(value, float) and least <= value <= most and value == int(value):
+        return int(value)
+    raise _bad_attribute(group, name, f"a whole number from {least} to {most:g}")
+
+
+def flag_attribute(group: h5py.Group, name: str) -> bool:
+    value = _attribute(group, name)
+    if value not in (False, True):
+        raise _bad_attribute(group, name, "true or false")
+    return bool(value)
+
+
+def names_attribute(group: h5py.Group, name: str, *, allow_empty: bool = False) -> tuple[str, ...]:
+    """A JSON list of texts."""
+    names = _json_attribute(group, name)
+    if not _has_type(names, list[str]) or not (names or allow_empty):
+        raise _bad_attribute(group, name, "a JSON list of names")
+    return tuple(names)
+
+
+def facts_attribute(group: h5py.Group, name: str, types: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """A JSON mapping. Each key of `types` that it has must be of that type, such as int or list[float]."""
+    facts = _json_attribute(group, name)
+    if not isinstance(facts, dict):
+        raise _bad_attribute(group, name, "a JSON mapping")
+    for key, expected in (types or {}).items():
+        if key in facts and not _has_type(facts[key], expected):
+            raise _bad_attribute(group, name, f"a JSON mapping whose {key} is of type {expected.__name__}")
+    return facts
+
+
+def _attribute(group: h5py.Group, name: str) -> Any:
+    """One plain Python value. HDF5 editors often store it as an array of one."""
+    if name not in group.attrs:
+        raise ValueError(f"{group.name} lacks the attribute {name}")
+    value = np.asarray(group.attrs[name])
+    if value.size != 1:
+        raise _bad_attribute(group, name, "a single value")
+    return value.item()
+
+
+def _json_attribute(group: h5py.Group, name: str) -> Any:
+    text = text_attribute(group, name)
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise _bad_attribute(group, name, "JSON") from None
+
+
+def _has_type(value: Any, expected: Any) -> bool:
+    if get_origin(expected) is list:
+        (item_type,) = get_args(expected)
+        return isinstance(value, list) and all(_has_type(item, item_type) for item in value)
+    if expected is float:
+        return type(value) is float or (type(value) is int and abs(value) <= LARGEST)
+    return type(value) is expected
+
+
+def _is_unicode(text: str) -> bool:
+    """h5py reads bytes that are not UTF-8 as lone surrogates, which cannot be written out again."""
+    return text.encode(errors="replace").decode() == text
+
+
+def _bad_attribute(group: h5py.Group, name: str, expected: str) -> ValueError:
+    return ValueError(f"the attribute {name} of {group.name} is not {expected}")
 
 
 def dataset(group: h5py.Group, name: str, *shape: int | None) -> h5py.Dataset:
@@ -92,7 +194,7 @@ def dataset(group: h5py.Group, name: str, *shape: int | None) -> h5py.Dataset:
 
 def numbers(group: h5py.Group, name: str, *shape: int | None, dtype: Any = np.float64) -> np.ndarray:
     values = np.asarray(real(dataset(group, name, *shape))[()])
-    if not (np.abs(values) < 1e18).all():
+    if not (np.abs(values) < LARGEST).all():
         raise ValueError(f"{group[name].name} is not finite")
     return np.asarray(values, dtype)
 
@@ -141,7 +243,11 @@ def write_front_end(group: h5py.Group, front_end: FrontEnd) -> None:
 
 
 def read_front_end(group: h5py.Group) -> FrontEnd:
-    return FrontEnd(**json.loads(group.attrs["front_end"]))
+    types = {setting.name: setting.type for setting in fields(FrontEnd)}
+    front_end = FrontEnd(**facts_attribute(group, "front_end", types))
+    if front_end.rate < 0 or not 0 < front_end.shift < LARGEST:  # frames from elsewhere have no other check
+        raise _bad_attribute(group, "front_end", "a front end with a positive rate and shift")
+    return front_end
 
 
 def write_standardiser(group: h5py.Group, standardiser: Standardiser) -> None:
@@ -151,4 +257,4 @@ def write_standardiser(group: h5py.Group, standardiser: Standardiser) -> None:
 
 def read_standardiser(group: h5py.Group) -> Standardiser:
     mean = numbers(group, "mean", None)
-    return Standardiser(str(group.attrs["normalised_by"]), mean, positive(group, "deviation", len(mean)))
+    return Standardiser(text_attribute(group, "normalised_by"), mean, positive(group, "deviation", len(mean)))

@@ -63,7 +63,7 @@ def _start(file: h5py.File, name: str, stream: Stream) -> h5py.Group:
 
 def read(file: h5py.File, source: str) -> Features:
     utterances = container.read_utterances(file["utterances"], source)
-    groups = {file.attrs["stream"]: file, **file["streams"]}
+    groups = {container.text_attribute(file, "stream"): file, **file["streams"]}
     streams = {name: _read_stream(group, len(utterances), source) for name, group in groups.items()}
     return Features(utterances, streams, container.read_utterances(file["skipped"], source))
 
@@ -111,6 +111,6 @@ def _read_stream(group: h5py.Group, size: int, source: str) -> Stream:
     if record := group.get("normalisation"):
         plain = (container.numbers(record, name, size, stream.dims) for name in ("means", "variances"))
         normalised = Normalised(
-            record.attrs["by"], Moments(container.numbers(record, "counts", size), *plain)
+            container.text_attribute(record, "by"), Moments(container.numbers(record, "counts", size), *plain)
         )
     return replace(stream, normalised=normalised)
