@@ -1,16 +1,22 @@
 """The utterance table: one row for each utterance, with an id and any columns of text."""
 
-import unicodedata
+import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from emotk.errors import DataError, count, some
+from emotk.speakers import CORPUS_COLUMNS, LISTED_IN, SPEAKER, identify, speaker_columns
+from emotk.spelling import MISSING, check_case, check_numbers, near_twins, plain_number, text_of
+
+log = logging.getLogger(__name__)
 
 LOCATION = ("path", "start", "end", "channel")
 STATUS, CAUSE = "skip_status", "skip_cause"  # the columns that a table of skipped utterances adds
+_LONGEST_CODE = 3  # letters
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +28,7 @@ class Utterances:
 
     @classmethod
     def of(cls, columns: Mapping[str, Iterable[object]], source: str = "the data") -> "Utterances":
-        texts = {name: np.array([str(cell) for cell in cells], object) for name, cells in columns.items()}
+        texts = {name: np.array([text_of(cell) for cell in cells], object) for name, cells in columns.items()}
         if len({len(cells) for cells in texts.values()}) > 1:
             sizes = some(f"{name} has {len(cells)}" for name, cells in texts.items())
             raise DataError(f"The columns of {source} differ in length: {sizes}.")
@@ -37,22 +43,57 @@ class Utterances:
     def concatenate(cls, tables: Sequence["Utterances"]) -> "Utterances":
         """All the rows. A column that one table lacks is blank there."""
         names = dict.fromkeys(name for table in tables for name in table.columns)
+        if len({table.speaker_column for table in tables} - {""}) > 1:
+            names[SPEAKER] = None
         columns = {name: np.concatenate([table.get(name) for table in tables]) for name in names}
         return cls(columns, some(dict.fromkeys(table.source for table in tables if len(table)), 3))
 
+    @classmethod
+    def pool(cls, tables: Sequence["Utterances"]) -> "Utterances":
+        """All the rows of tables that a user passed together, which may be corpora or parts of one.
+
+        If tables that name no corpus share a speaker's name, the column `listed_in` tells them apart.
+        """
+        pooled = cls.concatenate(tables)
+        if len(tables) < 2 or not pooled.speaker_column:
+            return pooled
+        origins = [origin or table.source for table in tables for origin in table.get(LISTED_IN)]
+        marked = pooled.assign(**{LISTED_IN: origins})
+        if len(set(marked.speakers())) == len(set(marked.speakers(for_split=True))):
+            return pooled
+        namesakes = marked[SPEAKER][marked.speakers() != marked.speakers(for_split=True)]
+        log.warning(
+            "Several of %s have a speaker called %s. They count as different people, but stay on one side "
+            "of any split. Add a column `corpus` to say which tables have the same people.",
+            pooled.source,
+            some(sorted(set(namesakes)), 5),
+        )
+        return marked
+
     def __len__(self) -> int:
-        return len(next(iter(self.columns.values())))
+        return len(next(iter(self.columns.values()), ()))
 
     def __contains__(self, name: str) -> bool:
-        return name in self.columns
+        return self._stored_as(name) in self.columns
 
     def __getitem__(self, name: str) -> np.ndarray:
-        if name not in self.columns:
+        if name not in self:
             raise DataError(f"{self.source} has no column {name!r}. It has: {some(self.columns)}.")
-        return self.columns[name]
+        return self.columns[self._stored_as(name)]
 
     def get(self, name: str) -> np.ndarray:
-        return self.columns[name] if name in self.columns else np.full(len(self), "", object)
+        """A column, which is blank if the table lacks it."""
+        return self[name] if name in self else np.full(len(self), "", object)
+
+    def _stored_as(self, name: str) -> str:
+        return (self.speaker_column or name) if name == SPEAKER else name
+
+    @cached_property
+    def speaker_column(self) -> str:
+        """The column that "speaker" stands for, such as `speaker_id` or `actor`; blank if there is none."""
+        candidates = speaker_columns(self.columns)
+        filled = [name for name in candidates if any(self.columns[name])]
+        return next(iter(filled or candidates), "")
 
     def numbers(self, name: str) -> np.ndarray:
         """A column as floats, with NaN for whatever is not a number. A decimal comma is a point."""
@@ -115,13 +156,31 @@ class Utterances:
                 f"{self.source} ({some(both, 3)}).\nSet some speakers apart with emo-select --sample-groups."
             )
 
+    def speakers(self, *, for_split: bool = False) -> np.ndarray:
+        """Who is speaking in each row; blank where that is not known.
+
+        Spellings such as 03 and 3 are one person. A name that several corpora have becomes "corpus/name".
+        A row's corpus is in a column such as `corpus` or `dataset`, or else is the table that listed it.
+
+        Parameters
+        ----------
+        for_split : bool
+            Whether the answer decides what is held out together. Two tables may be halves of one corpus,
+            so only a column of corpora then tells namesakes apart.
+        """
+        corpora = self.get(LISTED_IN) if not for_split else np.full(len(self), "", object)
+        for column in reversed(CORPUS_COLUMNS):
+            if column in self:
+                corpora = np.where(self[column] != "", self[column], corpora)
+        return np.array(identify(self.get(SPEAKER).tolist(), corpora.tolist(), cautious=for_split), object)
+
     def keys(self, by: Sequence[str]) -> np.ndarray:
         """Each row's values in the columns `by`, joined by slashes; blank if any of them is."""
         rows = zip(*(self[name] for name in by), strict=True)
         return np.array(["/".join(cells) if all(cells) else "" for cells in rows], object)
 
     def groups(self, by: Sequence[str]) -> tuple[tuple[str, ...], np.ndarray]:
-        """The distinct keys in sorted order, and each row's index among them."""
+        """The distinct keys as they are written, in sorted order, and each row's index among them."""
         keys, column = self.keys(by), ",".join(by)
         if (blank := keys == "").any():
             raise DataError(
@@ -133,21 +192,68 @@ class Utterances:
         check_case(names, f"{self.source}, column {column}")
         return tuple(names), index
 
+    def partition(self, by: Sequence[str], *, for_split: bool = False) -> tuple[tuple[str, ...], np.ndarray]:
+        """Like `groups`, for rows that are held out or normalised together.
+
+        Speakers are as `speakers` gives them, and a number is one value however it is written.
+        """
+        columns = {}
+        for name in by:
+            if self.names_speakers(name):
+                people = self.speakers(for_split=for_split)
+                columns[name] = np.where(people != "", people, self[name])
+            else:
+                spellings = {plain_number(cell): cell for cell in sorted(set(self[name]), reverse=True)}
+                columns[name] = np.array([spellings[plain_number(cell)] for cell in self[name]], object)
+        return replace(self, columns={"id": self.get("id"), **columns}).groups(by)
+
+    def names_speakers(self, column: str) -> bool:
+        """Whether this is the table's column of speakers."""
+        return column in self and self._stored_as(column) == self.speaker_column
+
+    def check_classes(self, by: Sequence[str]) -> None:
+        """Refuses labels that a new model must not learn, and warns of those that look misspelt."""
+        self.groups(by)
+        for column in by:
+            counts, where = Counter(self[column]), f"{self.source}, column {column}"
+            check_numbers(counts, where)
+            _check_missing(counts, column, where)
+            if self.names_speakers(column):
+                self._check_people(where)
+                continue
+            for rare, common in near_twins(counts):
+                log.warning(
+                    "%s: %r (%s) looks like %r (%s). If they are one class, spell them alike.",
+                    *(where, rare, count(counts[rare], "utterance"), common, f"{counts[common]:,}"),
+                )
+
+    def _check_people(self, where: str) -> None:
+        """A model answers with a speaker's name, so names and people must go one to one."""
+        names, people = dict[str, str](), dict[str, str]()
+        for name, person in sorted(set(zip(self[SPEAKER], self.speakers(for_split=True), strict=True))):
+            if person and (twin := names.setdefault(person, name)) != name:
+                raise DataError(f"{where}: {twin!r} and {name!r} may be one person. Spell them alike.")
+            if (namesake := people.setdefault(name, person)) != person:
+                raise DataError(f"{where}: {namesake} and {person} share a name. Give each person another.")
+
+
+def _check_missing(counts: Mapping[str, int], column: str, where: str) -> None:
+    """`None` is an ordinary word, and `NA` may be one of a set of codes or initials. Other marks are not."""
+    coded = all(label.isupper() and len(label) <= _LONGEST_CODE for label in counts)
+    for label in sorted(MISSING.intersection(counts)):
+        found = f"{where}: {label!r} is the label of {count(counts[label], 'utterance')}"
+        remedy = f"leave them out: emo-select --where '{column}!={label}'"
+        if label == "None" or (label == "NA" and coded) or (label == "-" and "+" in counts):
+            log.warning("%s, and becomes a class. If it means that they have none, %s", found, remedy)
+        else:
+            raise DataError(f"{found}, and marks a missing value.\nName their class, or {remedy}")
+
 
 def _number(cell: str) -> float:
     try:
         return float(cell.replace(",", "."))
     except ValueError:
         return np.nan
-
-
-def check_case(names: Iterable[str], where: str) -> None:
-    """Refuses labels that differ only in case, which may or may not mean one thing."""
-    seen: dict[str, str] = {}
-    for name in names:
-        if (twin := seen.setdefault(unicodedata.normalize("NFD", name).casefold(), name)) != name:
-            how = "case" if twin.casefold() == name.casefold() else "how accents are stored"
-            raise DataError(f"{where}: {twin!r} and {name!r} differ only in {how}. Spell them alike.")
 
 
 def column_names(names: str | Sequence[str]) -> tuple[str, ...]:

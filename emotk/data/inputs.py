@@ -43,7 +43,7 @@ def gather(
         raise DataError(f"{wrong[0].source} holds a model, not data.")
     tables = [thing for thing in found if isinstance(thing, Utterances)]
     found = [
-        *([with_ids(Utterances.concatenate(tables))] if tables else []),
+        *([with_ids(Utterances.pool(tables))] if tables else []),
         *(f for f in found if isinstance(f, Features)),
     ]
     found = [foreign.configured(thing, config) for thing in found] if config else found

@@ -24,7 +24,7 @@ def normalise(features: Features, by: str, *, jobs: int | None = None) -> Featur
     if by in ("utterance", "set"):
         groups = np.arange(len(features)) * (by == "utterance")
     else:
-        groups = features.utterances.groups(column_names(by))[1]
+        groups = features.utterances.partition(column_names(by))[1]
     streams = {name: _normalised(stream, by, groups, jobs) for name, stream in features.streams.items()}
     return replace(features, streams=streams)
 

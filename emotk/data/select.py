@@ -80,7 +80,7 @@ def _meets(table: Utterances, condition: str) -> np.ndarray:
 def _in_groups(
     table: Utterances, group: str, fold: tuple[int, int] | None, adjacent: bool, sample: int, seed: int
 ) -> np.ndarray:
-    names, index = table.groups(column_names(group))
+    names, index = table.partition(column_names(group), for_split=True)
     if fold and not (fold[1] >= 2 and 0 <= fold[0] <= fold[1]):
         raise UsageError(f"There is no fold {fold[0]}/{fold[1]}. Folds of five are 0/5 to 4/5.")
     needed = fold[1] if fold else sample

@@ -4,7 +4,8 @@ import numpy as np
 
 from emotk.evaluation import metrics
 from emotk.evaluation.scores import OK, UNKNOWN
-from emotk.utterances import Utterances, check_case
+from emotk.spelling import check_case
+from emotk.utterances import Utterances
 
 
 class Outcomes:

@@ -1,7 +1,7 @@
 """Cross-validation."""
 
 import logging
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,16 +11,15 @@ from emotk import defaults
 from emotk.data.recordings import Data
 from emotk.data.scoring import in_order
 from emotk.errors import DataError, UsageError, count, some
+from emotk.evaluation.folds import report_leaks, with_folds
 from emotk.evaluation.scores import OK, Scores
-from emotk.systems.pooled.fit import default_group, fit
+from emotk.systems.pooled.fit import fit
 from emotk.systems.pooled.summaries import summarise
 from emotk.systems.pooled.train import check_classes
 from emotk.tasks.decode import log_priors, rescaled, unscored
 from emotk.utterances import STATUS, Utterances, column_names
 
 log = logging.getLogger(__name__)
-
-_LEAVE_ONE_OUT, _FOLDS = 10, 5  # up to so many groups, one is left out; beyond, there are so many folds
 
 
 def cross_validate(
@@ -49,10 +48,9 @@ def cross_validate(
     check_classes(summaries, columns)
     table, skipped = summaries.table.utterances, summaries.table.skipped
     everything = Utterances.concatenate([table, skipped])
-    names = _assign(everything, group or default_group(table), None if folds is None else int(folds))
-    everything, names = everything.preceded_by({"fold": names}), names[: len(table)]
-    _report_leaks("speaker", ((own, own) for own in table.get(defaults.GROUP)), names)
-    _report_leaks("identical recording", zip(summaries.fingerprints(), table.ids, strict=True), names)
+    everything = with_folds(everything, group, None if folds is None else int(folds))
+    names = everything["fold"][: len(table)]
+    report_leaks("identical recording", zip(summaries.fingerprints(), table.ids, strict=True), names)
     results = []
     for name in sorted(set(names), key=lambda own: (len(own), own)):
         test, rest = np.flatnonzero(names == name), np.flatnonzero(names != name)
@@ -73,36 +71,3 @@ def cross_validate(
         unscored(model, everything.take(np.arange(len(table), len(everything))), skipped.get(STATUS))
     )
     return replace(in_order(Scores.concatenate(results), summaries.ids), valid_uar=np.nan)
-
-
-def _assign(table: Utterances, group: str, folds: int | None) -> np.ndarray:
-    """Each row's fold, as text. With 0 folds, each group is one."""
-    if group in ("path", "id"):  # which may well differ only in case
-        names, index = np.unique(table[group], return_inverse=True)
-    else:
-        labels, index = table.groups(column_names(group))
-        names = np.array(labels, object)
-    if len(names) < max(2, folds or 0):
-        raise DataError(
-            f"{table.source} has {count(len(names), 'value')} of {group}, too few for {folds or 2} folds.\n"
-            "Ask for fewer with --folds, or split by another column with --group."
-        )
-    if folds == 0:
-        return names[index]
-    size = folds or (len(names) if len(names) <= _LEAVE_ONE_OUT else _FOLDS)
-    return (index % size).astype(str).astype(object)
-
-
-def _report_leaks(noun: str, items: Iterable[tuple[Hashable, str]], folds: np.ndarray) -> None:
-    """Given a key and a name for each row, warns of the keys that occur in several folds."""
-    places: dict[Hashable, dict[str, str]] = {}
-    for (key, name), fold in zip(items, folds, strict=True):
-        places.setdefault(key, {})[fold] = name
-    if shared := [
-        " = ".join(dict.fromkeys(own.values())) for key, own in places.items() if key and len(own) > 1
-    ]:
-        log.warning(
-            "%s on both sides of a split, which flatters the result: %s",
-            count(len(shared), noun),
-            some(shared),
-        )

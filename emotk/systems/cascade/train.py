@@ -59,7 +59,7 @@ def train_cascade(
     by = sum(decided, ())
     check_speakers(table)
     for column in {*by, *[GENDER] * has(table, GENDER)}:
-        table.groups([column])  # a fault in the labels shows before the work
+        table.check_classes([column])  # a fault in the labels shows before the work
     kinds = [kind or defaults.SPEAKER_KIND] if soft else [kind or defaults.PAPER_KIND, "PROSODY"]
     if isinstance(source, Features):
         features = _narrowed(
@@ -106,6 +106,7 @@ def enrol(
         features = Features(next(named), features.streams, next(named))
     elif SPEAKER not in features.utterances:
         raise DataError(f"{features.source} does not say who is speaking. Give a name with --speaker.")
+    features.utterances.check_classes([SPEAKER])
     check_speakers(features.utterances, cascade)
     features = _usable(features, jobs)
     features = replace(features, utterances=_completed(cascade, features, jobs))

@@ -52,6 +52,7 @@ def initialise(
     if not 1 <= states <= defaults.MAX_STATES or not variance_floor > 0:
         raise UsageError(f"An HMM has 1 to {defaults.MAX_STATES} states and a positive variance floor.")
     columns, source = column_names(by), features.stream(stream)
+    features.utterances.check_classes(columns)
     labels, _ = features.utterances.groups(columns)
     emissions = np.arange(len(labels) * states).reshape(-1, states)
     if topology == "ergodic":

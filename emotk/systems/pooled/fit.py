@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from emotk import defaults
 from emotk.compute.shards import map_shards, offsets_of, runs, usable_cores
 from emotk.compute.spool import Spool
 from emotk.evaluation import metrics
+from emotk.evaluation.folds import held_out_groups
 from emotk.features.frontend import USER, FrontEnd
 from emotk.features.moments import Moments
 from emotk.features.normalisation import measure
@@ -31,11 +31,6 @@ class Vectors(NamedTuple):
 
     stream: Stream
     universal: Mixtures | None
-
-
-def default_group(table: Utterances) -> str:
-    """What must not be on both sides of a split."""
-    return next(column for column in (defaults.GROUP, "path", "id") if any(table.get(column)))
 
 
 def fit(
@@ -108,6 +103,6 @@ def _scaling(vectors: Stream) -> Sequence[np.ndarray]:
 
 def _groups(table: Utterances, truth: np.ndarray) -> np.ndarray:
     """What is held out together: speakers or files, unless holding one out would take a whole class away."""
-    groups = np.unique(table[default_group(table)], return_inverse=True)[1]
+    groups = held_out_groups(table)[1]
     spread = np.bincount(np.unique(np.column_stack([truth, groups]), axis=0)[:, 0])
     return groups if np.median(spread[spread > 0]) > 1 else np.argsort(np.argsort(truth, kind="stable"))

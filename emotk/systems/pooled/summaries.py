@@ -13,6 +13,7 @@ from emotk.data.extract import checked, plan_extraction
 from emotk.data.normalise import normalised_by
 from emotk.data.recordings import Data, resolve_one, table_of
 from emotk.errors import DataError, UsageError, count, some
+from emotk.evaluation.folds import held_out_groups
 from emotk.evaluation.scores import NO_SPEECH, OK, TOO_SHORT
 from emotk.features import speech
 from emotk.features.frontend import USER, FrontEnd
@@ -67,8 +68,9 @@ def summarise(
     """Each of `columns` makes classes or groups. `reading` is for `plan_extraction`."""
     source = resolve_one(data)
     table = source.utterances if isinstance(source, Features) else table_of(source)
-    for own in columns:
-        table.groups(own)  # a fault in the labels shows before the work
+    table.check_classes(columns[0])  # a fault in the labels shows before the work
+    for group in columns[1:]:
+        held_out_groups(table, ",".join(group))
     skip_bad = reading.pop("skip_bad", False)
     if isinstance(source, Features):
         features = _chosen(source, reading.get("encoder"), reading.get("layer"))

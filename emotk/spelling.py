@@ -1,0 +1,87 @@
+"""Labels as people and programs write them: missing values, and several spellings of one thing."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from difflib import SequenceMatcher
+
+from emotk.errors import DataError
+
+# What R, pandas, SQL, spreadsheets and people write in a cell that has no value.
+MISSING = frozenset(
+    {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "\\N", "None", "?", "-"}
+    | {"#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
+)
+
+_WHOLE_NUMBER = re.compile(r"([+-]?)0*(\d+)(?:[.,]0+)?")
+_OPPOSITE = re.compile(r"(un|non|not|no|in|im|dis|fe|wo)[ _-]?")  # "unhappy" is no misspelling of "happy"
+_STEM = 3  # letters, which "sad" shares with "sadness"
+_ENDING = 2  # letters that may differ after a longer stem, as in "bored" and "boring"
+_SIMILAR = 0.8  # the share of letters in common, which "angry" just has with "anger"
+_RARE = 0.5  # a class is suspect if it has at most this share of its near twin's utterances
+_MOST_COMPARED = 200  # classes; more are names or codes, of which many are alike
+
+
+def text_of(cell: object) -> str:
+    """A value as a cell of a table. None, NaN and pandas' missing values are blank."""
+    text = str(cell)
+    if not isinstance(cell, str) and text in ("None", "nan", "NaN", "<NA>", "NaT"):
+        return ""
+    return text
+
+
+def folded(label: str) -> str:
+    """The label without regard to case, or to how its accents are stored."""
+    return unicodedata.normalize("NFD", label).casefold()
+
+
+def plain_number(label: str) -> str:
+    """A whole number in its shortest form, so that 01, 1.0 and 1 are equal. Other text stays as it is."""
+    if not (number := _WHOLE_NUMBER.fullmatch(label)):
+        return label
+    sign, digits = number.groups()
+    return f"-{digits}" if sign == "-" and digits != "0" else digits
+
+
+def check_case(labels: Iterable[str], where: str) -> None:
+    """Refuses labels that differ only in case, which may or may not mean one thing."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        twin = seen.setdefault(folded(label), label)
+        if twin != label:
+            how = "case" if twin.casefold() == label.casefold() else "how accents are stored"
+            raise DataError(f"{where}: {twin!r} and {label!r} differ only in {how}. Spell them alike.")
+
+
+def check_numbers(labels: Iterable[str], where: str) -> None:
+    """Refuses labels that are one number written in two ways."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        twin = seen.setdefault(plain_number(label), label)
+        if twin != label:
+            raise DataError(f"{where}: {twin!r} and {label!r} are the same number. Spell them alike.")
+
+
+def look_alike(first: str, second: str) -> bool:
+    """Whether two labels may be forms of one word, as "angry" and "anger" or "sad" and "sadness" are."""
+    if re.findall(r"\d+", first) != re.findall(r"\d+", second):
+        return False
+    shorter, longer = sorted((re.sub(r"[\W_]", "", folded(label)) for label in (first, second)), key=len)
+    if len(shorter) < _STEM:
+        return False
+    if longer.endswith(shorter) and _OPPOSITE.fullmatch(longer.removesuffix(shorter)):
+        return False
+    stem = shorter[: max(_STEM + 1, len(shorter) - _ENDING)]
+    return longer.startswith(stem) or SequenceMatcher(None, shorter, longer).ratio() >= _SIMILAR
+
+
+def near_twins(counts: Mapping[str, int]) -> list[tuple[str, str]]:
+    """Pairs of a rare label and a common one that looks like it, given each label's number of utterances."""
+    if len(counts) > _MOST_COMPARED:
+        return []
+    return [
+        (rare, common)
+        for rare in counts
+        for common in counts
+        if counts[rare] <= _RARE * counts[common] and look_alike(rare, common)
+    ]
