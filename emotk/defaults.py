@@ -14,6 +14,7 @@ PASSES = 5
 CORPORA = ("aibo", "cremad", "emodb", "epd", "ravdess", "pattern")
 MAX_STATES = 1000
 MAX_HOURS = 48
+MAX_GAP_HOURS = 1
 MAX_CHANNELS = 64
 MAX_TEXT_BYTES = 1 << 29
 FORMATS = ("htk", "kaldi", "textgrid", "h5", "csv")

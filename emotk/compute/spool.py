@@ -1,23 +1,49 @@
 """Arrays that may outgrow memory: rows in a temporary file."""
 
 import os
+import tempfile
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from copy import copy
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
-from emotk.compute.cluster import scratch_file
+from emotk.compute.cluster import current, scratch_file
 from emotk.errors import DataError
+
+
+@contextmanager
+def temporary_room() -> Iterator[None]:
+    """Blames a failure to write on the folder for temporary files, not on whatever was being read."""
+    try:
+        yield
+    except OSError as error:
+        cause = str(error.strerror or error).lower()
+        if cluster := current():
+            raise DataError(f"Cannot write a temporary file in {cluster.scratch}: {cause}.") from None
+        folder = tempfile.tempdir or "TMPDIR"
+        raise DataError(
+            f"Cannot write a temporary file in {folder}: {cause}.\nSet TMPDIR to a folder with more room."
+        ) from None
+
+
+def discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # a full disk has been reported, and a cluster's folder may have gone
+        file.close()
 
 
 class _File:
     """A worker opens it by name."""
 
     def __init__(self, name: str | None = None) -> None:
-        self.file = open(name, "rb") if name else scratch_file()  # noqa: SIM115
-        weakref.finalize(self, self.file.close)
+        if name:
+            self.file: IO[bytes] = open(name, "rb")  # noqa: SIM115
+        else:
+            with temporary_room():
+                self.file = scratch_file()
+        weakref.finalize(self, discard, self.file)
 
     def __reduce__(self) -> Any:
         if isinstance(self.file.name, str):
@@ -36,8 +62,9 @@ class Spool:
 
     def append(self, block: np.ndarray) -> None:
         if len(block):
-            self._file.file.write(np.ascontiguousarray(block, np.float32).data)
-            self._file.file.flush()
+            with temporary_room():
+                self._file.file.write(np.ascontiguousarray(block, np.float32).data)
+                self._file.file.flush()
             self.shape = len(self) + len(block), *block.shape[1:]
 
     def __len__(self) -> int:

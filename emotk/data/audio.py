@@ -17,7 +17,8 @@ _SAME_SOUND = 0.8  # channels that correlate this well are one recording
 _LOUDEST = 64  # floats beyond this are not overshoot but on another scale
 _DEAD_CHANNEL = 1e-5  # of the loudest channel's energy
 _COMPARED = 1 << 13  # samples of a block are enough to compare channels
-_BLOCK = 1 << 20  # samples of a long recording at a time
+_BLOCK = 1 << 20  # values of a long recording at a time
+_ROUNDING = 0.05  # s by which a row's end may pass the recording's, since times are often rounded up
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class Signals:
 class Long:
     """Part of a file that is too long to hold. It is read again for each pass."""
 
-    path: str
+    sound: Sound
     first: int
     shape: tuple[int, int]
 
@@ -46,17 +47,17 @@ class Long:
         return self.shape[0]
 
     def blocks(self) -> Iterator[np.ndarray]:
-        with open_sound(self.path) as sound:
-            stop = self.first + len(self)
-            for begin in range(self.first, stop, _BLOCK):
-                yield _scaled(sound.read(begin, min(begin + _BLOCK, stop)))
+        stop = self.first + len(self)
+        step = max(1, _BLOCK // self.sound.channels)
+        for begin in range(self.first, stop, step):
+            yield _scaled(self.sound.read(begin, min(begin + step, stop)))
 
 
 Samples = np.ndarray | Long  # (samples, channels)
 
 
 def from_array(array: np.ndarray | Spool) -> np.ndarray:
-    if isinstance(array, Spool):  # emotk's own, and so on its scale
+    if isinstance(array, Spool):  # made by emotk, and so already on this scale
         return array[:][:, None]
     if array.dtype.kind not in "if" or array.dtype == np.int64 or array.ndim not in (1, 2):
         raise Unreadable(f"{array.ndim}-dimensional {array.dtype} is not audio; pass int16, int32 or floats")
@@ -67,51 +68,37 @@ def from_array(array: np.ndarray | Spool) -> np.ndarray:
 
 def _scaled(array: np.ndarray) -> np.ndarray:
     samples = array[:, None] if array.ndim == 1 else array
-    if array.dtype.kind == "f" and not (peak := max(array.max(initial=0), -array.min(initial=0))) <= _LOUDEST:
-        cause = (
-            f"samples of {peak:g}, where full scale is 1" if np.isfinite(peak) else "NaN or infinite samples"
-        )
-        raise Unreadable(f"it holds {cause}")
+    if array.dtype.kind == "f":
+        peak = max(array.max(initial=0), -array.min(initial=0))
+        if not np.isfinite(peak):
+            raise Unreadable("it holds NaN or infinite samples")
+        if peak > _LOUDEST:
+            raise Unreadable(f"it holds samples of {peak:g}, where full scale is 1")
     if array.dtype == np.int16:
         return samples
     full_scale = 1 if array.dtype.kind == "f" else np.iinfo(array.dtype).max + 1
     return np.multiply(samples, 32768 / full_scale, dtype=np.float32)
 
 
-def read_audio(path: str, start: str = "", end: str = "") -> tuple[Samples, int]:
-    """The samples between two times in seconds, and the rate."""
-    with open_sound(path) as sound:
-        first, stop = _span(sound, start, end)
-        if (stop - first) * sound.channels > LONG:
-            return Long(path, first, (stop - first, sound.channels)), sound.rate
-        return _scaled(sound.read(first, stop)), sound.rate
+def segment(sound: Sound, start: str = "", end: str = "") -> Samples:
+    """The samples between two times in seconds. Blank is the recording's own start or end."""
+    first = round(float(start or 0) * sound.rate)
+    stop = round(float(end) * sound.rate) if end else sound.length
+    if first > sound.length or stop > sound.length + _ROUNDING * sound.rate:
+        seconds = sound.length / sound.rate
+        raise Unreadable(f"it lasts {seconds:.2f} s, which is less than the row's {end or start} s")
+    stop = min(stop, sound.length)
+    if (stop - first) * sound.channels > LONG:
+        return Long(sound, first, (stop - first, sound.channels))
+    return _scaled(sound.read(first, stop))
 
 
 def duration(path: str) -> float:
     try:
-        with open_sound(path) as sound:
-            return sound.length / sound.rate
+        sound = open_sound(path)
     except Unreadable as error:
         raise DataError(f"{path}: {error}.") from None
-
-
-def _span(sound: Sound, start: str, end: str) -> tuple[int, int]:
-    rate, frames, channels, _ = sound
-    if (
-        not 1000 <= rate <= 384000
-        or frames > 3600 * defaults.MAX_HOURS * rate
-        or channels > defaults.MAX_CHANNELS
-    ):
-        raise Unreadable(
-            f"it has {frames / max(rate, 1) / 3600:.1f} hours of {channels} channels at {rate} Hz; the limits are "
-            f"{defaults.MAX_HOURS} hours, {defaults.MAX_CHANNELS} channels and 1 to 384 kHz"
-        )
-    first = round(float(start or 0) * rate)
-    stop = round(float(end) * rate) if end else frames
-    if max(first, stop - rate // 20) > frames:  # times are often rounded up a little
-        length = frames / rate
-        raise Unreadable(f"it lasts {length:.2f} s, which is less than the row's {end or start} s")
-    return min(first, frames), min(stop, frames)
+    return sound.length / sound.rate
 
 
 def pick_channels(samples: Samples, choice: str) -> dict[str, np.ndarray]:
@@ -126,7 +113,9 @@ def pick_channels(samples: Samples, choice: str) -> dict[str, np.ndarray]:
         return {"": channels[[int(choice) - 1]]}
     if len(channels) == 1 or choice == "mix" or not len(samples):
         return {"": channels}
-    return {str(n + 1): channels[[n]] for n in channels} if choice == "each" else {"": _same_sound(samples)}
+    if choice == "each":
+        return {str(channel + 1): channels[[channel]] for channel in channels}
+    return {"": _same_sound(samples)}
 
 
 def mono(samples: Samples, channels: np.ndarray, rate: int, target: int) -> np.ndarray | Spool:
@@ -149,7 +138,8 @@ def _same_sound(samples: Samples) -> np.ndarray:
     """The channels that are live, given that those agree."""
     covariance = np.zeros((samples.shape[1],) * 2)
     for block in samples.blocks() if isinstance(samples, Long) else [samples]:
-        rows = block[:: len(block) // _COMPARED | 1].T.astype(np.float32, order="C")
+        stride = len(block) // _COMPARED | 1  # odd, so that it seldom falls in step with a tone
+        rows = block[::stride].T.astype(np.float32, order="C")
         rows -= rows.mean(axis=1, keepdims=True)
         covariance += [[row @ other for other in rows] for row in rows]
     energy = covariance.diagonal()

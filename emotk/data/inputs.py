@@ -10,6 +10,7 @@ from emotk.features.table import Features
 from emotk.formats.files import PathLike, Source
 from emotk.formats.folders import AUDIO_SUFFIXES, audio_files
 from emotk.formats.manifest import list_recordings, read_recordings, with_ids
+from emotk.formats.sound import is_audio
 from emotk.utterances import Utterances
 
 
@@ -56,7 +57,10 @@ def _own(source: Source) -> Any:
         return list_recordings(audio_files(source.path), source.name)
     if suffix not in AUDIO_SUFFIXES and (suffix in (".h5", ".hdf5") or source.is_hdf5):
         return formats.read(source, "features")
-    if suffix in formats.TABLE_SUFFIXES or (suffix not in AUDIO_SUFFIXES and b"\0" not in source.head()):
+    may_be_table = suffix in formats.TABLE_SUFFIXES or (
+        suffix not in AUDIO_SUFFIXES and b"\0" not in source.head()
+    )
+    if may_be_table and not is_audio(source.path):
         return read_recordings(source)
     table = list_recordings([source.path], source.name)
     return table if source.path.name in source.name else table.assign(id=["stdin"])

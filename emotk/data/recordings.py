@@ -5,16 +5,17 @@ import math
 import os
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, nullcontext, suppress
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from emotk.compute.progress import progress
 from emotk.compute.shards import Result, map_shards, runs
-from emotk.data.audio import Samples, Signals, from_array, mono, pick_channels, read_audio
+from emotk.data.audio import Samples, Signals, from_array, mono, pick_channels, segment
+from emotk.data.decoded import DecodedFiles
 from emotk.data.inputs import gather
 from emotk.errors import DataError, UsageError, count
 from emotk.evaluation.scores import TOO_SHORT, UNREADABLE
@@ -22,7 +23,8 @@ from emotk.features.analysis import analyse
 from emotk.features.frontend import FrontEnd
 from emotk.features.table import SHARD_BYTES, Features, Stream
 from emotk.formats.files import PathLike, opened
-from emotk.formats.sound import Unreadable
+from emotk.formats.folders import UNCOMPRESSED_SUFFIXES
+from emotk.formats.sound import Sound, Unreadable, open_sound
 from emotk.utterances import CAUSE, Utterances
 
 log = logging.getLogger(__name__)
@@ -32,6 +34,9 @@ Data = Audio | Features | PathLike
 
 # Reading WAV is many brief calls that each drop the GIL. Two threads at it are slower than one.
 _WAV_TURN = threading.Lock()
+_BYTES_PER_SECOND = 32000  # of 16-bit samples at 16 kHz
+_COMPRESSION = 4  # roughly, how much smaller than those a compressed file is
+_LARGEST = 1e12  # bytes; keeps absurd times from overflowing a sum
 
 
 class TooShort(Unreadable):
@@ -62,10 +67,11 @@ def table_of(audio: Audio) -> Utterances:
     return audio.utterances if isinstance(audio, Signals) else audio
 
 
-def read_row(audio: Audio, row: int) -> tuple[Samples, int]:
+def read_row(audio: Audio, row: int, open_file: Callable[[str], Sound] = open_sound) -> tuple[Samples, int]:
     if isinstance(audio, Signals):
         return from_array(audio.arrays[row]), audio.rate
-    return read_audio(audio["path"][row], _cell(audio, "start", row), _cell(audio, "end", row))
+    sound = open_file(audio["path"][row])
+    return segment(sound, _cell(audio, "start", row), _cell(audio, "end", row)), sound.rate
 
 
 def name_of(table: Utterances, row: int) -> str:
@@ -92,10 +98,12 @@ class Reader:
     channel: str  # for rows that do not name their own
     check_rate: Callable[[str, int], None]  # given a recording's name and rate, raises if it will not do
     shortest: float  # seconds; a shorter recording is skipped
+    _files: DecodedFiles = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.channel not in ("", "mix", "each") and not (self.channel.isdecimal() and int(self.channel)):
             raise UsageError(f"The channel must be a number from 1, mix or each, not {self.channel!r}.")
+        object.__setattr__(self, "_files", DecodedFiles(table_of(self.audio).get("path").tolist()))
 
     def shards(self) -> list[np.ndarray]:
         """Runs of rows, in order, that each hold a few megabytes of audio."""
@@ -109,49 +117,80 @@ class Reader:
         for row, (path, start, end) in enumerate(
             zip(*map(self.audio.get, ("path", "start", "end")), strict=True)
         ):
-            with suppress(OSError):
-                sizes[row] = (
-                    min(32000 * (float(end) - float(start or 0)), 1e12) if end else os.stat(path).st_size
-                )
+            if end:
+                sizes[row] = min(_BYTES_PER_SECOND * (float(end) - float(start or 0)), _LARGEST)
+                continue
+            with suppress(OSError, ValueError):  # reading will name the fault
+                sizes[row] = os.stat(path).st_size
+            if not path.lower().endswith(UNCOMPRESSED_SUFFIXES):
+                sizes[row] *= _COMPRESSION
         return sizes
 
     def read(self, rows: np.ndarray) -> Loaded:
-        table, rates = table_of(self.audio), self.rates
-        wav = all(path.lower().endswith(".wav") for path in table["path"][rows]) if "path" in table else False
-        kept, channels, signals, faults, raw = [], list[str](), list[dict[int, Any]](), {}, {}
-        with _WAV_TURN if wav else nullcontext():
-            for row in rows.tolist():
+        table = table_of(self.audio)
+        faults: dict[int, tuple[str, str]] = {}  # each failed row's status and cause
+        found: dict[int, dict[str, dict[int, Any]]] = {}  # by row, channel and rate
+        with self._files.reading_from(min(rows, default=0)):
+            for row, samples, rate in self._recordings(rows.tolist(), faults):
                 try:
-                    raw[row] = self._read(table, row)
+                    found[row] = self._signals(samples, rate, _cell(table, "channel", row) or self.channel)
                 except Unreadable as error:
-                    faults[row] = error
-        for row in list(raw):
-            samples, rate = raw.pop(row)
-            try:
-                found = pick_channels(samples, _cell(table, "channel", row) or self.channel)
-                signals += [{own: mono(samples, mix, rate, own) for own in rates} for mix in found.values()]
-            except Unreadable as error:
-                faults[row] = error
-                continue
-            kept += [row] * len(found)
-            channels += found.keys()
-        utterances, faults = table.take(np.array(kept, int)), dict(sorted(faults.items()))
-        if any(channels):
-            utterances = utterances.assign(
-                id=(f"{name}_ch{n}" if n else name for name, n in zip(utterances.ids, channels, strict=True)),
-                channel=(n or own for own, n in zip(utterances.get("channel"), channels, strict=True)),
-            )
-        statuses = [TOO_SHORT if isinstance(error, TooShort) else UNREADABLE for error in faults.values()]
+                    faults[row] = UNREADABLE, str(error)
+        kept = [(row, channel) for row in rows.tolist() for channel in found.get(row, ())]
+        utterances = table.take(np.array([row for row, _ in kept], int))
+        failed = sorted(faults)
         return Loaded(
-            utterances, signals, table.take(np.array(list(faults), int)).skipped(statuses, faults.values())
+            _with_channels(utterances, [channel for _, channel in kept]),
+            [found[row][channel] for row, channel in kept],
+            table.take(np.array(failed, int)).skipped(
+                [faults[row][0] for row in failed], [faults[row][1] for row in failed]
+            ),
         )
 
-    def _read(self, table: Utterances, row: int) -> tuple[Samples, int]:
-        samples, rate = read_row(self.audio, row)
+    def _recordings(
+        self, rows: list[int], faults: dict[int, tuple[str, str]]
+    ) -> Iterator[tuple[int, Samples, int]]:
+        """Each readable row with its samples and rate, file by file. The others go into `faults`."""
+        table = table_of(self.audio)
+        paths = {row: _cell(table, "path", row) for row in rows}
+        in_file_order = sorted(rows, key=lambda row: (paths[row], float(_cell(table, "start", row) or 0)))
+        open_file = lru_cache(1)(self._files.open)
+
+        def readable() -> Iterator[tuple[int, Samples, int]]:
+            for row in in_file_order:
+                try:
+                    yield row, *self._read(table, row, open_file)
+                except Unreadable as error:
+                    faults[row] = TOO_SHORT if isinstance(error, TooShort) else UNREADABLE, str(error)
+
+        if not all(path.lower().endswith(".wav") for path in paths.values()):
+            return readable()
+        with _WAV_TURN:
+            return iter(list(readable()))
+
+    def _signals(self, samples: Samples, rate: int, choice: str) -> dict[str, dict[int, Any]]:
+        return {
+            channel: {target: mono(samples, mixed, rate, target) for target in self.rates}
+            for channel, mixed in pick_channels(samples, choice).items()
+        }
+
+    def _read(self, table: Utterances, row: int, open_file: Callable[[str], Sound]) -> tuple[Samples, int]:
+        samples, rate = read_row(self.audio, row, open_file)
         self.check_rate(name_of(table, row), rate)
         if len(samples) < self.shortest * rate:
             raise TooShort(f"it lasts {1000 * len(samples) / rate:.0f} ms, less than one frame")
         return samples, rate
+
+
+def _with_channels(utterances: Utterances, channels: list[str]) -> Utterances:
+    """Rows that are one channel of several get its number, in their id too."""
+    if not any(channels):
+        return utterances
+    rows = list(zip(utterances.ids, utterances.get("channel"), channels, strict=True))
+    return utterances.assign(
+        id=(f"{name}_ch{channel}" if channel else name for name, _, channel in rows),
+        channel=(channel or given for _, given, channel in rows),
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from emotk import defaults
 from emotk.compute.cluster import scratch_file
+from emotk.compute.spool import discard, temporary_room
 from emotk.errors import DataError
 
 PIPE = "-"
@@ -59,9 +60,11 @@ def opened(name: PathLike) -> Iterator[Source]:
         pipe = sys.stdin.buffer if name == PIPE else stack.enter_context(path.open("rb"))
         if pipe.isatty():
             raise DataError(f"{title} is a terminal. Pipe a file in, or name one.")
-        spool = stack.enter_context(scratch_file(named=True))
-        shutil.copyfileobj(pipe, spool, _CHUNK)
-        spool.flush()
+        with temporary_room():
+            spool = scratch_file(named=True)
+            stack.callback(discard, spool)
+            shutil.copyfileobj(pipe, spool, _CHUNK)
+            spool.flush()
         if not spool.tell():
             raise DataError(f"{title} is empty. Did an earlier command in the pipe fail?")
         yield Source(Path(spool.name), title, Path.cwd())
