@@ -1,5 +1,6 @@
 for (const track of document.querySelectorAll(".track")) {
   const [audio, scroll, strip, cursor] = ["audio", ".scroll", ".strip", "i"].map((s) => track.querySelector(s));
+  if (!audio) continue;
   const [begin, length, zero] = ["begin", "length", "zero"].map((name) => Number(track.dataset[name]));
   strip.onclick = (event) => {
     const share = (event.clientX - strip.getBoundingClientRect().left) / strip.clientWidth;

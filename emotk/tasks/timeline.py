@@ -49,6 +49,9 @@ def timeline(
     audio = resolve_one(data)
     if isinstance(audio, Features):
         raise DataError(f"A timeline needs the audio itself, and {audio.source} holds features.")
+    if isinstance(audio, Utterances) and str(channel).isdecimal() and int(str(channel)) > 0:
+        # The spans name their channel, so that a page made of them plays no other.
+        audio = audio.assign(channel=[cell or str(channel) for cell in audio.get("channel")])
     extraction = extraction_for(model.source, [branch.front_end for branch in model.branches], audio, channel)
     rate = max(own.rate for own in extraction.front_ends.values())
     samples = Spool()
