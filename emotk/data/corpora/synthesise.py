@@ -1,8 +1,11 @@
 """Writing a synthetic corpus."""
 
 import os
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 import soundfile
 
@@ -11,11 +14,21 @@ from emotk.compute.progress import progress
 from emotk.compute.shards import map_shards
 from emotk.data.corpora import aibo, synthetic
 from emotk.data.corpora.prepare import prepare
-from emotk.errors import UsageError
+from emotk.errors import DataError, UsageError
 from emotk.formats.files import PathLike
 from emotk.formats.manifest import with_ids
 from emotk.formats.output import atomic, write_text
 from emotk.utterances import Utterances
+
+# Each emotion's label in Aibo's tasks of five classes and of two.
+_AIBO_CLASSES = {5: ("A", "N", "R", "P", "E"), 2: ("NEG", "IDL", "IDL", "IDL", "NEG")}
+
+
+class _Clip(NamedTuple):
+    speaker: int  # each counts from 0
+    emotion: int
+    text: int
+    take: int
 
 
 def synthesise(
@@ -33,44 +46,83 @@ def synthesise(
     """Writes every speaker saying every text in every emotion, and returns the manifest.
 
     The layout "aibo" imitates that corpus's names and label files, with the last third of the speakers at Mont.
+    It replaces synthetic files, and raises DataError before writing any if it would replace another.
     """
-    if layout not in defaults.LAYOUTS or not 1 <= emotions <= (
-        5 if layout == "aibo" else len(synthetic.EMOTIONS)
-    ):
+    most_emotions = len(_AIBO_CLASSES[5]) if layout == "aibo" else len(synthetic.EMOTIONS)
+    if layout not in defaults.LAYOUTS or not 1 <= emotions <= most_emotions:
         raise UsageError("The layout is flat, with up to six emotions, or aibo, with up to five.")
+    root = Path(os.path.abspath(folder))
+    clips = [_Clip(*item) for item in product(range(speakers), range(emotions), range(texts), range(takes))]
+    names = [_aibo_name(clip, speakers, emotions) if layout == "aibo" else _flat_name(clip) for clip in clips]
+    paths = {clip: root / name for clip, name in zip(clips, names, strict=True)}
+    _check_replaceable(paths.values(), _is_synthetic_audio)
+    if layout == "aibo":
+        label_files = [_aibo_label_file(root, classes) for classes in _AIBO_CLASSES]
+        _check_replaceable(label_files, partial(_labels_synthetic_audio, root))
 
-    def write(item: tuple[int, ...]) -> dict[str, str]:
-        speaker, emotion, text, take = item
-        row = {
-            "speaker": f"s{speaker + 1:02}",
-            "gender": synthetic.gender(speaker),
-            "emotion": list(synthetic.EMOTIONS)[emotion],
-            "text": f"t{text + 1:02}",
-            "take": str(take + 1),
-        }
-        name = "synthetic_{speaker}_{emotion}_{text}_{take}.wav".format(**row)
-        if layout == "aibo":
-            school = "Ohm" if 3 * speaker < 2 * speakers else "Mont"
-            name = f"wav/{school}_{speaker + 1:02}_{text * emotions + emotion:03}_{take:02}.wav"
-        path = Path(os.path.abspath(folder), name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        samples = synthetic.utterance(speaker, emotion, text, take, seconds, seed)
-        with atomic(path) as partial:
-            soundfile.write(partial, samples, synthetic.RATE, format="WAV")
-        return {"path": str(path), **row}
+    def write(clip: _Clip) -> dict[str, str]:
+        paths[clip].parent.mkdir(parents=True, exist_ok=True)
+        with atomic(paths[clip]) as path:
+            soundfile.write(path, synthetic.utterance(*clip, seconds, seed), synthetic.RATE, format="WAV")
+        return {"path": str(paths[clip]), **_labels(clip)}
 
-    items = list(product(range(speakers), range(emotions), range(texts), range(takes)))
-    rows = list(progress(map_shards(write, items, jobs), len(items), "writing"))
+    rows = list(progress(map_shards(write, clips, jobs), len(clips), "writing"))
     if layout == "flat":
         return with_ids(Utterances.of_rows(rows, str(folder)))
-    _write_aibo_labels(
-        Path(folder), {Path(row["path"]).stem: item[1] for row, item in zip(rows, items, strict=True)}
-    )
+    (root / aibo.LABEL_FOLDER).mkdir(parents=True, exist_ok=True)
+    for classes, letters in _AIBO_CLASSES.items():
+        lines = "".join(f"{path.stem} {letters[clip.emotion]} 1\n" for clip, path in paths.items())
+        write_text(lines, _aibo_label_file(root, classes))
     return prepare("aibo", folder)
 
 
-def _write_aibo_labels(folder: Path, emotions: dict[str, int]) -> None:
-    (folder / aibo.LABEL_FOLDER).mkdir(parents=True, exist_ok=True)
-    for classes, names in (5, list("ANRPE")), (2, ["NEG", "IDL", "IDL", "IDL", "NEG"]):
-        lines = "".join(f"{chunk} {names[emotion]} 1\n" for chunk, emotion in emotions.items())
-        write_text(lines, folder / aibo.LABEL_FOLDER / aibo.label_file(classes))
+def _labels(clip: _Clip) -> dict[str, str]:
+    return {
+        "speaker": f"s{clip.speaker + 1:02}",
+        "gender": synthetic.gender(clip.speaker),
+        "emotion": list(synthetic.EMOTIONS)[clip.emotion],
+        "text": f"t{clip.text + 1:02}",
+        "take": str(clip.take + 1),
+    }
+
+
+def _flat_name(clip: _Clip) -> str:
+    return "synthetic_{speaker}_{emotion}_{text}_{take}.wav".format(**_labels(clip))
+
+
+def _aibo_name(clip: _Clip, speakers: int, emotions: int) -> str:
+    school = "Ohm" if 3 * clip.speaker < 2 * speakers else "Mont"
+    return f"wav/{school}_{clip.speaker + 1:02}_{clip.text * emotions + clip.emotion:03}_{clip.take:02}.wav"
+
+
+def _aibo_label_file(root: Path, classes: int) -> Path:
+    return root / aibo.LABEL_FOLDER / aibo.label_file(classes)
+
+
+def _check_replaceable(paths: Iterable[Path], is_synthetic: Callable[[Path], bool]) -> None:
+    """An earlier synthetic corpus may be replaced. A real one has the same names as the layout aibo."""
+    for path in paths:
+        if not path.exists() or (path.is_file() and path.stat().st_size == 0):
+            continue
+        if not path.is_file() or not is_synthetic(path):
+            raise DataError(f"{path} is not synthetic, and would be overwritten. Name another folder.")
+
+
+def _is_synthetic_audio(path: Path) -> bool:
+    try:
+        with soundfile.SoundFile(path) as sound:
+            if (sound.samplerate, sound.channels) != (synthetic.RATE, 1):
+                return False
+            return synthetic.is_synthetic(sound.read(dtype="float32"))
+    except soundfile.SoundFileError:
+        return False
+
+
+def _labels_synthetic_audio(root: Path, label_file: Path) -> bool:
+    """Whether each line has full agreement, as the real corpus's do not, and none labels a real recording."""
+    for line in label_file.read_text(errors="replace").splitlines():
+        chunk, _, label = line.partition(" ")
+        recording = root / "wav" / f"{chunk}.wav"
+        if not label.endswith(" 1") or (os.path.exists(recording) and not _is_synthetic_audio(recording)):
+            return False
+    return True

@@ -6,6 +6,9 @@ import numpy as np
 from scipy.signal import lfilter, sosfilt
 
 RATE = 16000
+_PAUSE = RATE // 10  # samples, at each end
+_PEAK = 0.5
+_NOISE = 1e-3  # its standard deviation
 
 
 class Manner(NamedTuple):
@@ -51,5 +54,15 @@ def utterance(speaker: int, emotion: int, text: int, take: int, seconds: float, 
         angles = 2 * np.pi * _VOWELS[vowel] * tract / RATE
         sound = sosfilt([[1, 0, 0, 1, -2 * 0.98 * np.cos(angle), 0.98**2] for angle in angles], source)
         syllables.append(sound / sound.std() * np.hanning(length) ** 0.5)
-    samples = np.pad(np.concatenate(syllables), RATE // 10)
-    return 0.5 * samples / np.abs(samples).max() + chance.normal(0, 1e-3, len(samples))
+    samples = np.pad(np.concatenate(syllables), _PAUSE)
+    return _PEAK * samples / np.abs(samples).max() + chance.normal(0, _NOISE, len(samples))
+
+
+def is_synthetic(samples: np.ndarray) -> bool:
+    """Whether `utterance` made these: they have its exact peak, and its faint white noise at each end."""
+    if len(samples) <= 2 * _PAUSE:
+        return False
+    pauses = np.concatenate([samples[:_PAUSE], samples[-_PAUSE:]])
+    # Only white noise has neighbouring samples that differ by sqrt(2) of its deviation.
+    deviations = [pauses.std(), np.diff(pauses).std() / np.sqrt(2)]
+    return np.allclose(deviations, _NOISE, rtol=0.1) and abs(np.abs(samples).max() - _PEAK) < 7 * _NOISE
