@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from emotk.errors import DataError
+from emotk.errors import DataError, UsageError
 from emotk.formats import container
 from emotk.formats.files import PathLike, Source, opened
 from emotk.formats.folders import AUDIO_SUFFIXES
+from emotk.formats.kinds import CSV, check_output, suffix_of, table_kind
 from emotk.formats.manifest import read_manifest, with_ids, write_manifest
 from emotk.formats.scripts import FOLDER_SCRIPTS
 from emotk.formats.tables import read_table, write_table
@@ -95,19 +96,36 @@ def load(path: PathLike) -> Any:
         return read(source)
 
 
-def save(thing: Any, path: PathLike, *, history: Sequence[str] = ("emotk.save",), kind: str = "") -> None:
-    """Writes what `load` reads. Scores become CSV if the name ends in .csv."""
-    if not kind and kind_of(thing) == "scores" and str(path).lower().endswith(".csv"):
-        thing = thing.predictions()
-    kind = kind or kind_of(thing)
-    if kind == "textgrid":
-        return import_module("emotk.formats.textgrid").write_timeline(thing, path)
-    if kind not in _TITLES:
+def output_kind(thing: object, path: PathLike) -> str:
+    """The kind of file that `save` makes of this thing under this name."""
+    if isinstance(thing, Utterances):
+        return table_kind(thing.columns)
+    kind = kind_of(thing)
+    if kind not in HDF5_KINDS:
         raise TypeError(f"emotk has no file format for {type(thing).__name__}")
-    if kind == "manifest":
-        write_manifest(thing, path)
-    elif kind == "predictions":
-        write_table(thing, path)
+    if kind == "scores" and suffix_of(path) in CSV.suffixes:
+        return "predictions"
+    if kind == "scores" and suffix_of(path) == ".textgrid":
+        return "textgrid"
+    return kind
+
+
+def save(thing: Any, path: PathLike, *, history: Sequence[str] = ("emotk.save",), kind: str = "") -> None:
+    """Writes what `load` reads. Scores become CSV if the name ends in .csv, and a timeline may be a .TextGrid.
+
+    An existing file is replaced only by one of its own kind; otherwise this raises DataError. A suffix that names
+    another format raises UsageError. `kind` chooses the kind of file in place of the name.
+    """
+    kind = kind or output_kind(thing, path)
+    check_output(path, kind)
+    if kind == "textgrid":
+        if not thing.spans:
+            raise UsageError(f"Cannot write {path}: only a timeline's scores make a TextGrid.")
+        import_module("emotk.formats.textgrid").write_timeline(thing, path)
+    elif kind in ("manifest", "predictions"):
+        table = thing if isinstance(thing, Utterances) else thing.predictions()
+        write = write_manifest if "path" in table else write_table
+        write(table, path)
     else:
         with container.create(path, kind, history) as file:
             import_module(_LAYOUTS[kind]).write(file, thing)

@@ -1,12 +1,16 @@
+import logging
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
 
 import emotk
+from emotk.cli._toolkit import main as toolkit
 
 ROOT = Path(__file__).parents[1]
 ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith(("MAKE", "MFLAGS"))}
@@ -94,3 +98,13 @@ def sh(tmp_path, toy):
         return done
 
     return run
+
+
+def run_in_process(command):
+    """Runs a command such as "decode model.h5 a.wav" without starting Python again. A traceback fails the test."""
+    handlers, level = logging.root.handlers[:], logging.getLogger("emotk").level
+    try:
+        return CliRunner().invoke(toolkit, shlex.split(command), catch_exceptions=False)
+    finally:
+        logging.root.handlers[:] = handlers
+        logging.getLogger("emotk").setLevel(level)

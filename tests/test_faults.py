@@ -22,10 +22,11 @@ def names(folder):
 
 @pytest.mark.parametrize("signal", ["KILL", "INT", "TERM"])
 def test_a_killed_command_leaves_the_old_file_and_the_next_run_tidies_up(sh, tmp_path, signal):
-    (tmp_path / "x.h5").write_text("old")
+    old = (ROOT / "tests/format1/features.h5").read_bytes()
+    (tmp_path / "x.h5").write_bytes(old)
     work = "emo-featx $TOY/all.csv --kind PYIN -o x.h5"
     done = sh(f"set -m; {work} & {WRITING}; kill -{signal} $!; wait $!; echo $?")
-    assert int(done.stdout) > 128 and (tmp_path / "x.h5").read_text() == "old"
+    assert int(done.stdout) > 128 and (tmp_path / "x.h5").read_bytes() == old
     assert signal == "KILL" or names(tmp_path) == ["x.h5"]
     sh("emo-featx $TOY/all.csv -o x.h5")
     assert names(tmp_path) == ["x.h5"] and len(emotk.load(tmp_path / "x.h5")) == 36
@@ -41,9 +42,10 @@ def test_a_killed_command_leaves_the_old_file_and_the_next_run_tidies_up(sh, tmp
     ],
 )
 def test_a_full_disk_is_one_line_and_loses_nothing(sh, tmp_path, command):
-    sh(f"{command} -o x && echo old > x")
+    sh(f"{command} -o x")
+    old = (tmp_path / "x").read_bytes()
     assert sh(f"ulimit -f 1; {command} -q -o x", 1).stderr.endswith(": Cannot write x: file too large.\n")
-    assert names(tmp_path) == ["x"] and (tmp_path / "x").read_text() == "old\n"
+    assert names(tmp_path) == ["x"] and (tmp_path / "x").read_bytes() == old
     assert sh(f"{command} -q > /dev/full", 1).stderr.endswith("standard output: no space left on device.\n")
 
 

@@ -49,18 +49,20 @@ def test_a_truncated_file_is_named(toy, tmp_path):
 
 
 def test_a_failed_write_leaves_the_old_file_alone(toy, tmp_path):
-    (tmp_path / "x.h5").write_text("old")
+    old = (toy / "all.h5").read_bytes()
+    (tmp_path / "x.h5").write_bytes(old)
     manifest = emotk.load(toy / "all.csv")
     manifest["path"][-1] = "gone.wav"
     with pytest.raises(emotk.DataError, match=r"gone\.wav"):
         emotk.save(emotk.extract_batches(manifest), tmp_path / "x.h5", kind="features")
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("x.h5", "old")]
+    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("x.h5", old)]
 
 
 def test_everything_reads_back(features, model, tmp_path):
     def again(thing):
-        emotk.save(thing, tmp_path / "x.h5")
-        return emotk.load(tmp_path / "x.h5")
+        path = tmp_path / f"{type(thing).__name__}.h5"
+        emotk.save(thing, path)
+        return emotk.load(path)
 
     odd = emotk.Features.of({"é/1": np.ones((2, 3))}, **{"a/b %2F": ["03"]})
     assert list(again(odd).utterances.columns) == ["id", "a/b %2F"]

@@ -1,38 +1,57 @@
-"""What every command does around its work: logging, errors, exit status, and starting and stopping quickly."""
+"""What every command does around its work: help, logging, errors and exit status."""
 
-import gc
 import logging
-import os
 import shlex
 import signal
-import sys
-from collections.abc import Callable
-from contextlib import closing, nullcontext, suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing, nullcontext
 from typing import Any
 
 import click
 
 import emotk
+from emotk.cli import _process
 from emotk.errors import DataError, UsageError
 
 log = logging.getLogger("emotk")
 
-_FILES = "FILE", "FEATS", "INPUT", "SCORES", "CSV"
+_FILE_METAVARS = "FILE", "FEATS", "INPUT", "SCORES", "CSV"
+_VERSION = click.version_option(emotk.__version__, message="%(prog)s (emotk) %(version)s")
 
 
-class _Process(click.Command):
+class _Program(click.Command):
     def __call__(self, *args: Any, **kwargs: Any) -> None:
         """Runs as a whole process. `main` does the same work inside another program."""
-        # Imports make a million long-lived objects. Sweeping them takes longer than most commands' work.
-        gc.set_threshold(1_000_000)
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the threads are emotk's own
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that partial files go
+        kwargs.setdefault("prog_name", self.name)
+        _process.run(str(self.name), lambda: self.main(*args, **kwargs))
+
+
+class Group(_Program, click.Group):
+    pass
+
+
+class Command(_Program):
+    def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
+        context.meta["command"] = f"{self.name} {shlex.join(args)}"  # for the output's history
+        return super().parse_args(context, args)
+
+    def invoke(self, context: click.Context) -> None:
+        logging.basicConfig(format=f"{self.name}: %(message)s", force=True)
+        log.setLevel(logging.WARNING if context.params.pop("quiet") else logging.INFO)
+        scheduler = context.params.pop("scheduler", None)
         try:
-            self.main(*args, **{"prog_name": self.name, **kwargs})
-        except SystemExit as stop:
-            with suppress(OSError):  # which has been reported
-                sys.stdout.flush()
-            os._exit(int(stop.code or 0))  # every file is closed; unloading the modules would only take time
+            # Closing the context removes the spools of piped inputs, which may lie in the cluster's folder.
+            with emotk.cluster(scheduler) if scheduler else nullcontext(), closing(context):
+                super().invoke(context)
+        except UsageError as error:
+            raise click.UsageError(str(error), context) from None
+        except KeyboardInterrupt:
+            context.exit(_process.KILLED_BY + signal.SIGINT)
+        except BrokenPipeError:
+            raise  # click leaves quietly
+        except (DataError, OSError, MemoryError) as error:
+            log.error("%s", _message(error))
+            context.exit(1)
 
 
 class _FileName(click.types.StringParamType):
@@ -44,56 +63,28 @@ class _FileName(click.types.StringParamType):
         return [CompletionItem(incomplete, type="file")]
 
 
-class Group(_Process, click.Group):
-    pass
-
-
-class Command(_Process):
-    def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
-        context.meta["command"] = f"{self.name} {shlex.join(args)}"
-        return super().parse_args(context, args)
-
-    def invoke(self, context: click.Context) -> None:
-        logging.basicConfig(format=f"{self.name}: %(message)s", force=True)
-        log.setLevel(logging.WARNING if context.params.pop("quiet") else logging.INFO)
-        try:
-            address = context.params.pop("scheduler", None)
-            with emotk.cluster(address) if address else nullcontext(), closing(context):
-                super().invoke(context)
-        except UsageError as error:
-            raise click.UsageError(str(error), context) from None
-        except KeyboardInterrupt:
-            context.exit(128 + signal.SIGINT)
-        except MemoryError:
-            log.error("There is not enough memory for this.")
-            context.exit(1)
-        except BrokenPipeError:
-            raise  # click leaves quietly
-        except (DataError, OSError) as error:
-            name = getattr(error, "filename", None)
-            log.error("%s", f"{name}: {error.strerror}." if name and isinstance(error, OSError) else error)
-            context.exit(1)
-
-
 def command(name: str, *examples: str) -> Callable[[Callable[..., None]], click.Command]:
+    """Makes a function a command, with --quiet, --version and these examples in its help."""
+
     def decorate(function: Callable[..., None]) -> click.Command:
-        made = click.command(name, cls=Command, **_manners(examples))(function)
-        for own in made.params:
-            if own.type is click.STRING and (isinstance(own, click.Argument) or own.metavar in _FILES):
-                own.type = _FileName()
+        made = click.command(name, cls=Command, **help_settings(examples))(function)
+        for parameter in made.params:
+            if _names_a_file(parameter):
+                parameter.type = _FileName()
         click.option("-q", "--quiet", is_flag=True, help="Log only warnings and errors.")(made)
-        return _version(made)
+        return _VERSION(made)
 
     return decorate
 
 
 def group(name: str, summary: str, commands: list[click.Command], *examples: str) -> click.Command:
-    """Of commands that are named like "spk-cascade train"."""
-    members = {str(own.name).removeprefix(f"{name} "): own for own in commands}
-    return _version(Group(name, members, help=summary, **_manners(examples)))
+    """Joins commands that are named like "spk-cascade train" under their first word."""
+    members = {str(member.name).removeprefix(f"{name} "): member for member in commands}
+    return _VERSION(Group(name, members, help=summary, **help_settings(examples)))
 
 
-def _manners(examples: tuple[str, ...]) -> dict[str, Any]:
+def help_settings(examples: Sequence[str]) -> dict[str, Any]:
+    """click's keywords for the help that all commands share."""
     return {
         "epilog": "\b\nExamples:\n" + "\n".join(f"  {example}" for example in examples),
         "no_args_is_help": True,
@@ -105,5 +96,15 @@ def _manners(examples: tuple[str, ...]) -> dict[str, Any]:
     }
 
 
-def _version(made: click.Command) -> click.Command:
-    return click.version_option(emotk.__version__, message="%(prog)s (emotk) %(version)s")(made)
+def _names_a_file(parameter: click.Parameter) -> bool:
+    if parameter.type is not click.STRING:
+        return False
+    return isinstance(parameter, click.Argument) or parameter.metavar in _FILE_METAVARS
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this."
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)

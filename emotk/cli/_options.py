@@ -1,7 +1,6 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
-from functools import reduce
 from typing import Any
 
 import click
@@ -10,6 +9,10 @@ from emotk import defaults
 
 POSITIVE = click.IntRange(min=1)
 ABOVE_ZERO = click.FloatRange(min=0, min_open=True)
+STATES = click.IntRange(1, defaults.MAX_STATES)
+MIXTURES = click.IntRange(1, defaults.MAX_MIXTURES)
+
+Decorator = Callable[[Any], Any]
 
 jobs = click.option("-j", "--jobs", type=POSITIVE, metavar="N", show_default="all cores", help="Threads.")
 seed = click.option(
@@ -23,7 +26,7 @@ rate = click.option(
     "--rate",
     metavar="HZ|native",
     show_default="16000, or a lower rate that all inputs share",
-    help="Resample to this.",
+    help="Resample the audio to this rate.",
 )
 alpha = click.option(
     "--alpha", type=click.FloatRange(0, 1), default=defaults.ALPHA, help="The weight of prosody in an SPHMM."
@@ -38,7 +41,7 @@ score_format = click.option(
 )
 
 
-def output(what: str) -> Callable[[Any], Any]:
+def output(what: str) -> Decorator:
     return click.option(
         "-o",
         "--output",
@@ -49,14 +52,24 @@ def output(what: str) -> Callable[[Any], Any]:
     )
 
 
-def together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    return lambda function: reduce(lambda decorated, option: option(decorated), reversed(options), function)
+def together(*options: Decorator) -> Decorator:
+    """Several options as one decorator. Help lists them in this order."""
+
+    def decorate(function: Any) -> Any:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
 
 
 def sizes(text: str) -> tuple[int, ...]:
     """From "512,256", or from "5x1024" for five layers alike."""
     repeats, _, units = text.rpartition("x")
-    return tuple(map(int, units.split(","))) * min(int(repeats or 1), 1000)
+    times = int(repeats) if repeats else 1
+    if not 1 <= times <= defaults.MAX_LAYERS:
+        raise ValueError(f"a network has 1 to {defaults.MAX_LAYERS:,} layers")
+    return tuple(int(size) for size in units.split(",")) * times
 
 
 stream = click.option("--stream", metavar="NAME", show_default="the first", help="The stream to model.")
@@ -67,31 +80,41 @@ device = click.option(
     help="Where networks run; auto is the CPU.",
 )
 LAYERS = ",".join(map(str, defaults.LAYERS))
-max_epochs = click.option("--max-epochs", type=POSITIVE, default=defaults.MAX_EPOCHS, help="Of fine-tuning.")
+max_epochs = click.option(
+    "--max-epochs", type=POSITIVE, default=defaults.MAX_EPOCHS, help="The most epochs of fine-tuning."
+)
 epoch_frames = click.option(
     "--epoch-frames",
     type=click.IntRange(0),
     default=defaults.EPOCH_FRAMES,
-    help="An epoch draws at most this many; 0 is all.",
+    help="The most frames in an epoch; 0 is all.",
 )
 schedule = together(
     click.option(
         "--layers", type=sizes, default=LAYERS, metavar="N,...|KxN", help="Hidden units in each layer."
     ),
     click.option(
-        "--gaussian-epochs", type=POSITIVE, default=defaults.GAUSSIAN_EPOCHS, help="For the first layer."
+        "--gaussian-epochs",
+        type=POSITIVE,
+        default=defaults.GAUSSIAN_EPOCHS,
+        help="Epochs for the first layer.",
     ),
     click.option(
-        "--epochs", type=POSITIVE, default=defaults.BERNOULLI_EPOCHS, help="For each layer above it."
+        "--epochs", type=POSITIVE, default=defaults.BERNOULLI_EPOCHS, help="Epochs for each layer above it."
     ),
 )
 descent = together(
-    click.option("--batch", type=POSITIVE, default=defaults.BATCH, help="Windows in a minibatch."),
+    click.option(
+        "--batch",
+        type=click.IntRange(1, defaults.MAX_BATCH),
+        default=defaults.BATCH,
+        help="Windows in a minibatch.",
+    ),
     click.option(
         "--momentum",
         type=click.FloatRange(0, 1, max_open=True),
         default=defaults.MOMENTUM,
-        help="Of the updates.",
+        help="The share of each update that carries over to the next.",
     ),
     click.option(
         "--weight-cost", type=click.FloatRange(0), default=defaults.WEIGHT_COST, help="L2 penalty on weights."
@@ -102,7 +125,7 @@ descent = together(
         type=POSITIVE,
         default=defaults.MEMORY,
         metavar="MB",
-        help="For frames; more are shuffled in blocks.",
+        help="Memory for frames; any more are shuffled in blocks.",
     ),
     stream,
     click.option(
@@ -118,8 +141,11 @@ descent = together(
 
 
 def _priors(text: str) -> str | dict[str, float]:
+    """A name such as "equal" as it is, or the weights in "anger=1,neutral=4"."""
+    if "=" not in text:
+        return text
     pairs = [item.rpartition("=") for item in text.split(",")]
-    return {label.strip(): float(weight) for label, _, weight in pairs} if "=" in text else text
+    return {label.strip(): float(weight) for label, _, weight in pairs}
 
 
 priors = click.option(
@@ -148,13 +174,13 @@ scheduler = click.option(
 )
 
 
-def _remember(context: click.Context, option: click.Parameter, value: str | None) -> None:
+def _keep_for_loading(context: click.Context, option: click.Parameter, value: str | None) -> None:
     context.meta[f"htk {option.name}"] = value
 
 
-def _htk(*names: str, help: str) -> Callable[[Any], Any]:
-    """The functions that load the inputs find these for themselves."""
-    return click.option(*names, metavar="FILE", expose_value=False, callback=_remember, help=help)
+def _htk(*names: str, help: str) -> Decorator:
+    """An option of HTK's. It is kept in click's context for `_loading`, and not passed to the command."""
+    return click.option(*names, metavar="FILE", expose_value=False, callback=_keep_for_loading, help=help)
 
 
 lists = together(

@@ -20,7 +20,7 @@ from emotk.errors import count
 @options.output("the alignment")
 def main(model: str, features: str | None, output: str, **settings: Any) -> None:
     """Find the state of every frame, on the best path through the HMM of the utterance's own class."""
-    outputs.check_output(output)
+    outputs.check(output, "alignment")
     hmms = loading.load(model, "model")
     alignment = emotk.align(hmms, loading.load_features(features, hmms.by[-1]), **settings)
     outputs.save(alignment, output)

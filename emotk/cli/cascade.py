@@ -40,14 +40,14 @@ def _forced(text: str) -> dict[str, str]:
 )
 @click.option(
     "--mixtures",
-    type=click.IntRange(1, defaults.MAX_MIXTURES),
+    type=options.MIXTURES,
     show_default=f"{defaults.SPEAKER_MIXTURES}; paper: {defaults.PAPER_MIXTURES}",
     help="Gaussians in a mixture.",
 )
 @click.option(
     "--passes", type=options.POSITIVE, default=defaults.CASCADE_PASSES, help="At each number of them."
 )
-@click.option("--states", type=options.POSITIVE, default=defaults.PAPER_STATES, help="In the paper's HMMs.")
+@click.option("--states", type=options.STATES, default=defaults.PAPER_STATES, help="In the paper's HMMs.")
 @options.alpha
 @options.rate
 @options.channel
@@ -71,7 +71,7 @@ def train(manifest: str, output: str, **settings: Any) -> None:
     emotion,speaker         experiment 2
     speaker                 experiment 3
     """
-    outputs.check_output(output)
+    outputs.check(output, "cascade")
     cascade = emotk.train_cascade(loading.load_data([manifest]), **settings)
     outputs.save(cascade, output)
     log.info("%s", ", ".join(count(len(names), column) for column, names in cascade.names.items()))
@@ -117,11 +117,11 @@ def identify(
     **settings: Any,
 ) -> None:
     """Name the speaker, gender and emotion of each utterance of INPUT: audio, folders, manifests or features."""
-    whole = outputs.wants_table(output, score_format)
+    kind = outputs.check_scores(output, score_format)
     scores = emotk.identify(
         loading.load(model, "cascade"), loading.load_data(inputs), alpha=alpha or (), **settings
     )
-    outputs.save(scores if whole else scores.predictions(), output)
+    outputs.save(scores, output, kind)
     log.info("named a speaker in %d of %s", scores.ok.sum(), count(len(scores), "row"))
 
 
@@ -138,10 +138,11 @@ def identify(
 @options.output("the larger cascade")
 def enrol(model: str, inputs: tuple[str, ...], output: str, **settings: Any) -> None:
     """Add speakers to MODEL, leaving the others as they are. INPUT needs no gender or emotion labels."""
-    outputs.check_output(output)
-    before = loading.load(model, "cascade")
-    after = emotk.enrol(before, loading.load_data(inputs), **settings)
-    outputs.save(after, output)
+    outputs.check(output, "cascade")
+    with outputs.taking_turns(output, model):
+        before = loading.load(model, "cascade")
+        after = emotk.enrol(before, loading.load_data(inputs), **settings)
+        outputs.save(after, output)
     old, new = (len(cascade.names["speaker"]) for cascade in (before, after))
     log.info("added %s, making %d", count(new - old, "speaker"), new)
 

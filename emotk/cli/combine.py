@@ -27,7 +27,7 @@ def main(scores: tuple[str, ...], method: str, output: str, score_format: str | 
     stack  a logistic regression fitted on their validation scores (emo-decode --valid)
     The last two need full score tables: emo-decode -o scores.h5.
     """
-    whole = outputs.wants_table(output, score_format)
+    kind = outputs.check_scores(output, score_format)
     combined = emotk.combine([loading.load(name, "scores", "predictions") for name in scores], method=method)
-    outputs.save(combined if whole else combined.predictions(), output)
+    outputs.save(combined, output, kind)
     log.info("%s combined on %s", count(len(scores), "system"), count(len(combined), "utterance"))

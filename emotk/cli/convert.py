@@ -35,6 +35,15 @@ def main(inputs: tuple[str, ...], to: str, output: str, **settings: Any) -> None
     h5        parameter files, an MMF, or Kaldi's features
     csv       a Kaldi data folder, TextGrids, or a script file of audio, to a manifest
     """
-    outputs.check_output(output if to in ("h5", "csv") else "-", binary=to == "h5")
-    thing = loading.load_any(inputs, settings["by"], features_only=to == "h5" and not output.endswith(".csv"))
+    from emotk.storage import HDF5_KINDS
+
+    wants_hdf5 = to == "h5" and not output.lower().endswith(".csv")
+    if wants_hdf5:
+        outputs.check_one_of(output, list(HDF5_KINDS))
+    elif to in ("h5", "csv"):
+        outputs.check_one_of(output, ["manifest", "predictions"])
+    elif to == "textgrid" and output.lower().endswith(".textgrid"):
+        outputs.check(output, "textgrid")
+        outputs.check_not_an_input(output, inputs)
+    thing = loading.load_any(inputs, settings["by"], features_only=wants_hdf5)
     emotk.convert(thing, to, output, history=outputs.commands(), **settings)

@@ -62,24 +62,28 @@ def main(
 
     p = softmax(scale x activation). An HMM's activation is the log-likelihood per frame of its best path.
     """
-    from emotk.formats.output import write_text
-
-    praat = score_format == "textgrid" if score_format else output.lower().endswith(".textgrid")
-    if (praat or html) and not timeline:
+    if score_format is None and output.lower().endswith(".textgrid"):
+        score_format = "textgrid"
+    if (score_format == "textgrid" or html) and not timeline:
         raise click.UsageError("A TextGrid or a page needs --timeline.")
-    whole = outputs.wants_table(output, score_format)
+    kind = outputs.check_scores(output, score_format, html=html)
+    if kind == "textgrid":
+        outputs.check_not_an_input(output, [*inputs, valid] if valid else inputs)
     windows = {name: settings.pop(name) for name in ("window", "hop")}
-    outputs.check_output(html or output, binary=False)
     recogniser = loading.load(model, "model")
     settings["valid"] = loading.load_data([valid], alone=True)[0] if valid else None
     data = loading.load_data(inputs, recogniser.by[-1])
     if (by := recogniser.branches[0].standardiser.by) not in ("", "utterance", "set", settings["norm"]):
         log.info("%s was trained on features normalised by %s; give plain input --norm %s", model, by, by)
+    if html:
+        from emotk.report.timeline_page import check_page
+
+        check_page(data, settings["channel"])
     if timeline:
         scores = emotk.timeline(recogniser, data, **windows, **settings)
     else:
         scores = emotk.decode(recogniser, data, **settings)
     if html:
-        write_text(emotk.timeline_page(scores), html)
-    outputs.save(scores if whole or praat else scores.predictions(), output, "textgrid" if praat else "")
+        outputs.save_text(emotk.timeline_page(scores), html, "page")
+    outputs.save(scores, output, kind)
     log.info("decided %d of %s", scores.ok.sum(), count(len(scores), "span" if timeline else "utterance"))

@@ -6,6 +6,7 @@ import emotk
 from emotk import defaults
 from emotk.cli import _loading as loading
 from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command
 from emotk.errors import count
 
@@ -39,7 +40,7 @@ def _duration(seconds: float) -> str:
 def main(manifest: str, **settings: Any) -> None:
     """Estimate how long emo-rbmtrain and emo-finetune will take on MANIFEST, by timing a few steps here."""
     frames, pretraining, (least, most) = emotk.estimate(loading.load(manifest, "manifest"), **settings)
-    click.echo(
+    outputs.show(
         f"Time estimate: {_duration(pretraining + least)} to {_duration(pretraining + most)} for all the networks, "
-        f"of which {_duration(pretraining)} is pre-training, on about {count(frames, 'frame')}."
+        f"of which {_duration(pretraining)} is pre-training, on about {count(frames, 'frame')}.\n"
     )

@@ -53,7 +53,7 @@ def main(audio: tuple[str, ...], output: str, **settings: Any) -> None:
       _D deltas, _A accelerations, _Z less the utterance's mean
     A+B puts two kinds in one stream. KIND:name=value,... sets options for that stream alone.
     """
-    outputs.check_output(output)
+    outputs.check(output, "features")
     source = click.get_current_context().get_parameter_source
     given = {
         name: value for name, value in settings.items() if source(name) != click.core.ParameterSource.DEFAULT

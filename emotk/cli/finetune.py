@@ -59,7 +59,7 @@ def main(model: str, features: str, output: str, checkpoint: str | None, **setti
     The emissions become P(state | window) / P(state); the transitions stay. An epoch that lowers the
     validation UAR is undone, and halves the rate.
     """
-    with outputs.checkpointed(output, checkpoint) as state:
+    with outputs.checkpointed(output, "model", checkpoint) as state:
         for option, kind in ("dbn", "dbn"), ("alignment", "alignment"), ("valid", "features"):
             settings[option] = settings[option] and loading.load(settings[option], kind)
         hybrid = emotk.finetune(

@@ -20,7 +20,7 @@ from emotk.errors import count
 @click.argument("features", metavar="FEATS", required=False)
 @click.option(
     "--mixtures",
-    type=click.IntRange(1, defaults.MAX_MIXTURES),
+    type=options.MIXTURES,
     show_default="the model's",
     help="Gaussians in each state.",
 )
@@ -41,7 +41,7 @@ from emotk.errors import count
 @options.output("the model")
 def main(model: str, features: str | None, output: str, **settings: Any) -> None:
     """Train HMMs by Baum-Welch, doubling their Gaussians until there are enough."""
-    outputs.check_output(output)
+    outputs.check(output, "model")
     hmms = loading.load(model, "model")
     trained = emotk.reestimate(hmms, loading.load_features(features, hmms.by[-1]), **settings)
     outputs.save(trained, output)

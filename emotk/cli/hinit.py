@@ -16,9 +16,7 @@ from emotk.errors import count
 )
 @click.argument("features", metavar="FEATS", required=False)
 @options.by
-@click.option(
-    "--states", type=click.IntRange(1, defaults.MAX_STATES), default=defaults.STATES, help="Emitting states."
-)
+@click.option("--states", type=options.STATES, default=defaults.STATES, help="Emitting states.")
 @click.option(
     "--topology",
     type=click.Choice(defaults.TOPOLOGIES),
@@ -47,7 +45,7 @@ def main(features: str | None, output: str, **settings: Any) -> None:
 
     Left-to-right states start from equal stretches of each utterance, and ergodic ones from k-means.
     """
-    outputs.check_output(output)
+    outputs.check(output, "model")
     model = emotk.initialise(loading.load_features(features, settings["by"]), **settings)
     outputs.save(model, output)
     log.info("%s from %s", count(len(model.labels), "HMM"), count(model.counts.sum(), "utterance"))

@@ -2,6 +2,7 @@ import click
 
 import emotk
 from emotk.cli import _loading as loading
+from emotk.cli import _outputs as outputs
 from emotk.cli._command import command
 
 
@@ -12,4 +13,4 @@ def main(file: str) -> None:
     from emotk.storage import kind_of
 
     thing = loading.load(file)
-    click.echo(f"{file}: {kind_of(thing)}\n{emotk.describe(thing, loading.history())}", nl=False)
+    outputs.show(f"{file}: {kind_of(thing)}\n{emotk.describe(thing, loading.history())}")

@@ -18,7 +18,7 @@ def main(features: str, output: str, by: str, jobs: int | None) -> None:
 
     Training does not need it, as a model stores its training set's statistics. Split before normalising by set.
     """
-    outputs.check_output(output)
+    outputs.check(output, "features")
     normalised = emotk.normalise(loading.load(features, "features"), by, jobs=jobs)
     outputs.save(normalised, output)
     log.info("%s normalised by %s", count(len(normalised), "utterance"), by)

@@ -25,7 +25,7 @@ from emotk.errors import count
 @options.output("the manifest")
 def main(output: str, **settings: Any) -> None:
     """List the recordings of a corpus, with their labels, in a CSV manifest."""
-    outputs.check_output(output, binary=False)
+    outputs.check(output, "manifest")
     manifest = emotk.prepare(**settings)
     outputs.save(manifest, output)
     log.info("%s, labelled by %s", count(len(manifest), "utterance"), ", ".join(manifest.labels))

@@ -41,7 +41,7 @@ def main(features: str, output: str, checkpoint: str | None, **settings: Any) ->
 
     Each RBM follows CD-1: the gradient is <h v> on the data less <h v> on its reconstruction.
     """
-    with outputs.checkpointed(output, checkpoint) as state:
+    with outputs.checkpointed(output, "dbn", checkpoint) as state:
         dbn = emotk.pretrain(loading.load(features, "features"), checkpoint=state, **settings)
         outputs.save(dbn, output)
     log.info("%s pre-trained", count(len(dbn.rbms), "layer"))

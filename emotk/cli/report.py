@@ -18,11 +18,9 @@ from emotk.cli._command import command
 @options.output("the text")
 def main(recipe: str, scores: tuple[str, ...], html: str | None, output: str) -> None:
     """Set a recipe's score files out as its paper's tables and figures, beside the paper's numbers."""
-    from emotk.formats.output import write_text
     from emotk.report import document
 
-    for target in filter(None, [output, html]):
-        outputs.check_output(target, binary=False)
+    outputs.check(output, "report", html=html)
     if recipe == "aibo":
         title = "Hybrid DBN-HMMs"
         parts = emotk.report_grid({name: loading.load(name, "scores") for name in scores})
@@ -30,5 +28,5 @@ def main(recipe: str, scores: tuple[str, ...], html: str | None, output: str) ->
         tables = {name: loading.load(name, "scores", "predictions") for name in scores}
         title, parts = "Speakers in emotional speech", emotk.report_speakers(tables)
     if html:
-        write_text(document.page(title, parts), html)
-    write_text(document.text(parts), output)
+        outputs.save_text(document.page(title, parts), html, "page")
+    outputs.save_text(document.text(parts), output, "report")

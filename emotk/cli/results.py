@@ -29,7 +29,7 @@ from emotk.cli._command import command
     help="Test the difference from another system; repeat it to pool files.",
 )
 @click.option("--label", metavar="COLUMN", help="Measure predicted_COLUMN against COLUMN: gender or emotion.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, with rates as fractions.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, as -o x.json does; rates are fractions.")
 @options.html
 @click.option("--title", default="Results", help="The page's title.")
 @options.seed
@@ -50,20 +50,17 @@ def main(
 
     UAR is the mean of the classes' recalls. An utterance without a decision is an error.
     """
-    from emotk.formats.output import write_text
-
-    for target in filter(None, [output, html]):
-        outputs.check_output(target, binary=False)
+    kind = "json" if as_json or output.lower().endswith(".json") else "report"
+    outputs.check(output, kind, html=html)
     ours, theirs = (
         [loading.load(name, "scores", "predictions") for name in names] for names in (scores, against)
     )
     columns = [name for names in by for name in names.split(",")]
     results = emotk.evaluate(ours, against=theirs or None, by=columns, label=label, seed=seed)
     if html:
-        write_text(emotk.as_html(results, title), html)
-    write_text(
-        json.dumps(results.as_dict(), indent=2) + "\n"
-        if as_json
-        else emotk.as_text(results, confidence=confidence),
-        output,
-    )
+        outputs.save_text(emotk.as_html(results, title), html, "page")
+    if kind == "json":
+        text = json.dumps(results.as_dict(), indent=2) + "\n"
+    else:
+        text = emotk.as_text(results, confidence=confidence)
+    outputs.save_text(text, output, kind)

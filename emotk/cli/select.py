@@ -40,8 +40,10 @@ def _fold(text: str) -> tuple[int, int]:
 @options.output("the subset")
 def main(data: str, output: str, **settings: Any) -> None:
     """Keep some utterances of a feature file or a manifest. A value that matches nothing is an error."""
+    from emotk.storage import output_kind
+
     whole = loading.load(data, "features", "manifest")
-    outputs.check_output(output, binary=isinstance(whole, emotk.Features))
+    outputs.check(output, output_kind(whole, output))
     subset = emotk.select(whole, **settings)
     outputs.save(subset, output)
     log.info("kept %d of %s", len(subset), count(len(whole), "utterance"))

@@ -21,9 +21,9 @@ from emotk.errors import count
 @click.argument("features", metavar="FEATS")
 @options.alpha
 @click.option(
-    "--states", type=options.POSITIVE, default=defaults.PROSODIC_STATES, help="Suprasegmental states."
+    "--states", type=options.STATES, default=defaults.PROSODIC_STATES, help="Suprasegmental states."
 )
-@click.option("--mixtures", type=options.POSITIVE, default=defaults.PAPER_MIXTURES, help="Gaussians in each.")
+@click.option("--mixtures", type=options.MIXTURES, default=defaults.PAPER_MIXTURES, help="Gaussians in each.")
 @click.option("--passes", type=options.POSITIVE, default=defaults.PASSES, help="At each number of Gaussians.")
 @options.jobs
 @options.output("the model")
@@ -32,7 +32,7 @@ def main(model: str, features: str, output: str, **settings: Any) -> None:
 
     A class's activation becomes (1 - alpha) x acoustic + alpha x prosodic, each per observation.
     """
-    outputs.check_output(output)
+    outputs.check(output, "model")
     trained = emotk.add_prosody(loading.load(model, "model"), loading.load(features, "features"), **settings)
     outputs.save(trained, output)
     log.info("%s", count(len(trained.labels), "SPHMM"))

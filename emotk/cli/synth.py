@@ -1,3 +1,5 @@
+import os
+from pathlib import Path
 from typing import Any
 
 import click
@@ -23,11 +25,16 @@ from emotk.errors import count
 @options.seed
 @options.jobs
 @options.output("the manifest")
-def main(output: str, **settings: Any) -> None:
+def main(folder: str, output: str, **settings: Any) -> None:
     """Write a synthetic corpus of vowels into DIR.
 
     It is for trying out commands and timing them. Results on it say nothing about real speech.
     """
-    manifest = emotk.synthesise(**settings)
+    outputs.check_apart(output, folder, "The manifest")
+    manifest_folder = Path(os.path.abspath(output)).parent
+    if Path(os.path.abspath(folder)).is_relative_to(manifest_folder):
+        manifest_folder.mkdir(parents=True, exist_ok=True)  # DIR is about to be made there
+    outputs.check(output, "manifest")
+    manifest = emotk.synthesise(folder, **settings)
     outputs.save(manifest, output)
     log.info("%s", count(len(manifest), "synthetic utterance"))

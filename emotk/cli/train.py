@@ -24,7 +24,7 @@ def main(manifest: str, output: str, **settings: Any) -> None:
     Each utterance is pooled into one vector, under a linear layer in which all classes weigh the same. Its
     penalty and its probabilities are fitted on held-out speakers. emo-xval says how well it does.
     """
-    outputs.check_output(output)
+    outputs.check(output, "model")
     model = emotk.train(loading.load_data([manifest]), **settings)
     outputs.save(model, output)
     log.info("%s from %s", count(len(model.labels), "class"), count(model.counts.sum(), "utterance"))

@@ -32,7 +32,7 @@ from emotk.errors import count
 @options.output("the predictions")
 def main(manifest: str, output: str, score_format: str | None, **settings: Any) -> None:
     """Cross-validate emo-train: predict each utterance of MANIFEST with a model of the other folds."""
-    whole = outputs.wants_table(output, score_format)
+    kind = outputs.check_scores(output, score_format)
     scores = emotk.cross_validate(loading.load_data([manifest]), **settings)
-    outputs.save(scores if whole else scores.predictions(), output)
+    outputs.save(scores, output, kind)
     log.info("decided %d of %s", scores.ok.sum(), count(len(scores), "utterance"))

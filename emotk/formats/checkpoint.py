@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from emotk.errors import DataError
 from emotk.formats import container
 from emotk.formats.files import PathLike, opened
-from emotk.formats.output import check_writable
+from emotk.formats.kinds import check_output
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +23,7 @@ class Checkpoint:
         """Without a path it keeps nothing."""
         self.path = path
         if path:
-            check_writable(path)
+            check_output(path, "checkpoint")
             digest = 0
             for array in inputs:
                 digest = zlib.crc32(
@@ -33,28 +32,26 @@ class Checkpoint:
             self.run = repr((settings, digest))
 
     def load(self) -> tuple[dict[str, Any], list[Group]] | None:
-        if not self.path or not Path(self.path).exists():
+        if not self.path or not Path(self.path).exists() or Path(self.path).stat().st_size == 0:
             return None
         with (
             opened(self.path) as source,
             container.open_stamped(source) as file,
             container.blamed_on(source.name),
         ):
-            if file.attrs["kind"] != "checkpoint":
-                raise DataError(
-                    f"{self.path} is not a checkpoint, and would be overwritten. Name another file."
-                )
-            if file.attrs["run"] != self.run:
+            if container.text_attribute(file, "run") != self.run:
                 log.info("%s is from other data or settings; starting afresh", self.path)
                 return None
             log.info("resuming from %s", self.path)
             groups = [file[str(number)] for number in range(len(file))]
-            return json.loads(file.attrs["state"]), [
-                [own[str(n)][()] for n in range(len(own))] for own in groups
+            arrays: list[Group] = [
+                [group[str(number)][()] for number in range(len(group))] for group in groups
             ]
+            return container.facts_attribute(file, "state"), arrays
 
     def save(self, state: dict[str, Any], groups: Sequence[Group]) -> None:
         if self.path:
+            check_output(self.path, "checkpoint")
             with container.create(self.path, "checkpoint", []) as file:
                 file.attrs.update(run=self.run, state=json.dumps(state))
                 for number, arrays in enumerate(groups):

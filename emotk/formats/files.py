@@ -1,14 +1,15 @@
 """Getting bytes in: whatever is named becomes a file that can be sought in."""
 
 import os
-import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from emotk import defaults
+from emotk.compute import watchdog
 from emotk.compute.cluster import scratch_file
 from emotk.compute.spool import discard, temporary_room
 from emotk.errors import DataError
@@ -56,6 +57,8 @@ def opened(name: PathLike) -> Iterator[Source]:
         yield Source(path, str(name), path.absolute().parent)
         return
     title = "standard input" if name == PIPE else str(name)
+    if name == PIPE and sys.stdin is None:
+        raise DataError("standard input is closed. Pipe a file in, or name one.")
     with ExitStack() as stack:
         pipe = sys.stdin.buffer if name == PIPE else stack.enter_context(path.open("rb"))
         if pipe.isatty():
@@ -63,11 +66,22 @@ def opened(name: PathLike) -> Iterator[Source]:
         with temporary_room():
             spool = scratch_file(named=True)
             stack.callback(discard, spool)
-            shutil.copyfileobj(pipe, spool, _CHUNK)
-            spool.flush()
+            watchdog.remove_if_stopped(spool.name)
+            _spool(pipe, spool, title)
         if not spool.tell():
             raise DataError(f"{title} is empty. Did an earlier command in the pipe fail?")
         yield Source(Path(spool.name), title, Path.cwd())
+
+
+def _spool(pipe: IO[bytes], spool: IO[bytes], title: str) -> None:
+    """Copies a pipe. Text is refused as soon as it passes its limit, as the pipe may never end."""
+    is_text = True
+    while chunk := pipe.read(_CHUNK):
+        is_text = is_text and b"\0" not in chunk
+        spool.write(chunk)
+        if is_text and spool.tell() > defaults.MAX_TEXT_BYTES:
+            raise DataError(f"{title} passes the limit for text, {defaults.MAX_TEXT_BYTES >> 20} MB.")
+    spool.flush()
 
 
 def read_text(name: PathLike) -> str:

@@ -22,7 +22,7 @@ _COMPRESSED = _suffixes(
     "flac mp3 ogg oga opus m4a m4b aac amr awb 3ga wma mka weba mp2 ac3 eac3 spx gsm g722 wv ape tta shn qcp dss"
 )
 _VIDEO = _suffixes("mp4 webm mov mkv avi 3gp 3g2 m4v wmv asf flv ts mts m2ts mpg mpeg vob ogv mxf")
-AUDIO_SUFFIXES = UNCOMPRESSED_SUFFIXES + _COMPRESSED + _VIDEO
+AUDIO_SUFFIXES: tuple[str, ...] = UNCOMPRESSED_SUFFIXES + _COMPRESSED + _VIDEO
 _HEADERLESS = _suffixes("raw pcm ul al ulaw alaw sln vox")
 _UNSUPPORTED = _suffixes("silk ds2 msv dvf m4p")  # recorders' and messengers' own codings
 _PICTURES = _suffixes("jpg jpeg png gif tif tiff bmp webp")  # slow to examine, and often many

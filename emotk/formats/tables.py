@@ -69,7 +69,8 @@ def _check_quotes(lines: list[str], last_row: list[str], name: str) -> None:
 def write_table(table: Utterances, target: PathLike) -> None:
     text = io.StringIO()
     columns = [[_escape(cell) for cell in (name, *cells)] for name, cells in table.columns.items()]
-    csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
+    delimiter = "\t" if str(target).lower().endswith(".tsv") else ","
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(zip(*columns, strict=True))
     write_text(text.getvalue(), target)
 
 

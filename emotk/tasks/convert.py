@@ -11,6 +11,7 @@ from emotk.errors import DataError, UsageError, some
 from emotk.evaluation.scores import Scores
 from emotk.features.table import Features
 from emotk.formats.files import PathLike
+from emotk.formats.kinds import check_output
 from emotk.formats.output import atomic_folder, is_pipe, write_text
 from emotk.tasks import export
 from emotk.utterances import Utterances
@@ -38,6 +39,7 @@ def convert(
     if isinstance(thing, Scores) and to != "h5":
         thing = thing.predictions()
     if to == "textgrid" and str(output).lower().endswith(".textgrid"):
+        check_output(output, "textgrid")
         return _one_textgrid(thing, output, by)
     if to in ("h5", "csv"):
         return formats.save(_native(thing, to, output), output, history=history)
