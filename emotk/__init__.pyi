@@ -5,7 +5,6 @@ from .data.corpora.synthesise import synthesise as synthesise
 from .data.extract import extract as extract
 from .data.extract import extract_batches as extract_batches
 from .data.normalise import normalise as normalise
-from .data.select import select as select
 from .errors import DataError as DataError
 from .errors import UsageError as UsageError
 from .evaluation.results import Results as Results
@@ -44,6 +43,7 @@ from .tasks.convert import convert as convert
 from .tasks.cross_validate import cross_validate as cross_validate
 from .tasks.decode import decode as decode
 from .tasks.evaluate import evaluate as evaluate
+from .tasks.select import select as select
 from .tasks.timeline import timeline as timeline
 from .utterances import Utterances as Utterances
 

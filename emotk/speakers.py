@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from emotk.errors import DataError
 from emotk.spelling import MISSING, folded
 
 SPEAKER = "speaker"
@@ -69,3 +70,15 @@ def identify(names: Sequence[str], corpora: Sequence[str], *, cautious: bool) ->
 
     people = {pair: person(*pair) for pair in pairs}
     return [people[pair] for pair in zip(names, corpora, strict=True)]
+
+
+def check_people(names: Sequence[str], people: Sequence[str], where: str) -> None:
+    """A model answers with a speaker's name, so names must go one to one with what `identify` gives."""
+    name_of: dict[str, str] = {}
+    person_of: dict[str, str] = {}
+    for name, person in sorted(set(zip(names, people, strict=True))):
+        twin, namesake = name_of.setdefault(person, name), person_of.setdefault(name, person)
+        if person and twin != name:
+            raise DataError(f"{where}: {twin!r} and {name!r} may be one person. Spell them alike.")
+        if namesake != person:
+            raise DataError(f"{where}: {namesake} and {person} share a name. Give each person their own.")

@@ -1,11 +1,15 @@
 """Labels as people and programs write them: missing values, and several spellings of one thing."""
 
+import logging
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from decimal import Decimal
 from difflib import SequenceMatcher
 
-from emotk.errors import DataError
+from emotk.errors import DataError, count
+
+log = logging.getLogger(__name__)
 
 # What R, pandas, SQL, spreadsheets and people write in a cell that has no value.
 MISSING = frozenset(
@@ -14,6 +18,8 @@ MISSING = frozenset(
 )
 
 _WHOLE_NUMBER = re.compile(r"([+-]?)0*(\d+)(?:[.,]0+)?")
+_EXPONENTIAL = re.compile(r"[+-]?\d\.\d+[eE]\+\d\d")  # as numpy and spreadsheets write numbers
+_LONGEST_CODE = 3  # letters
 _OPPOSITE = re.compile(r"(un|non|not|no|in|im|dis|fe|wo)[ _-]?")  # "unhappy" is no misspelling of "happy"
 _STEM = 3  # letters, which "sad" shares with "sadness"
 _ENDING = 2  # letters that may differ after a longer stem, as in "bored" and "boring"
@@ -25,7 +31,7 @@ _MOST_COMPARED = 200  # classes; more are names or codes, of which many are alik
 def text_of(cell: object) -> str:
     """A value as a cell of a table. None, NaN and pandas' missing values are blank."""
     text = str(cell)
-    if not isinstance(cell, str) and text in ("None", "nan", "NaN", "<NA>", "NaT"):
+    if text in ("None", "nan", "NaN", "<NA>", "NaT") and not isinstance(cell, str):
         return ""
     return text
 
@@ -37,10 +43,36 @@ def folded(label: str) -> str:
 
 def plain_number(label: str) -> str:
     """A whole number in its shortest form, so that 01, 1.0 and 1 are equal. Other text stays as it is."""
-    if not (number := _WHOLE_NUMBER.fullmatch(label)):
+    digits = f"{Decimal(label):f}" if _EXPONENTIAL.fullmatch(label) else label
+    if not (number := _WHOLE_NUMBER.fullmatch(digits)):
         return label
     sign, digits = number.groups()
     return f"-{digits}" if sign == "-" and digits != "0" else digits
+
+
+def number_key(label: str) -> str:
+    """`plain_number` for each part of a label such as "male/1.0"."""
+    return "/".join(map(plain_number, label.split("/")))
+
+
+def respelt(labels: Iterable[str], known: Collection[str], key: Callable[[str], str]) -> dict[str, str]:
+    """For each label, the first spelling with the same key: among those that are `known`, or else the labels."""
+    exact = set(known)
+    spellings = {key(label): label for label in sorted(exact, reverse=True)}
+    return {label: label if label in exact else spellings.setdefault(key(label), label) for label in labels}
+
+
+def missing_marks(labels: Iterable[str]) -> frozenset[str]:
+    """Those of a column's labels that can only mean a missing value.
+
+    `None` is an ordinary word, `NA` may be one of a set of codes or initials, and `-` may go with `+`.
+    """
+    present = set(labels) - {""}
+    marks = MISSING.intersection(present) - {"None"}
+    others = present - MISSING
+    if others and all(label.isupper() and len(label) <= _LONGEST_CODE for label in others):
+        marks -= {"NA"}
+    return marks - {"-"} if "+" in present else marks
 
 
 def check_case(labels: Iterable[str], where: str) -> None:
@@ -60,6 +92,16 @@ def check_numbers(labels: Iterable[str], where: str) -> None:
         twin = seen.setdefault(plain_number(label), label)
         if twin != label:
             raise DataError(f"{where}: {twin!r} and {label!r} are the same number. Spell them alike.")
+
+
+def check_missing(counts: Mapping[str, int], column: str, where: str) -> None:
+    """Refuses marks of missing values as classes, given each label's number of utterances."""
+    for label in sorted(MISSING.intersection(counts)):
+        found = f"{where}: {label!r} is the label of {count(counts[label], 'utterance')}"
+        remedy = f"leave them out: emo-select --where '{column}!={label}'"
+        if label in missing_marks(counts):
+            raise DataError(f"{found}, and marks a missing value.\nName their class, or {remedy}")
+        log.warning("%s, and becomes a class. If it means that they have none, %s", found, remedy)
 
 
 def look_alike(first: str, second: str) -> bool:
@@ -85,3 +127,9 @@ def near_twins(counts: Mapping[str, int]) -> list[tuple[str, str]]:
         for common in counts
         if counts[rare] <= _RARE * counts[common] and look_alike(rare, common)
     ]
+
+
+def report_near_twins(counts: Mapping[str, int], where: str) -> None:
+    for rare, common in near_twins(counts):
+        first, second = (f"{label!r} ({count(counts[label], 'utterance')})" for label in (rare, common))
+        log.warning("%s: %s looks like %s. If they are one class, spell them alike.", where, first, second)

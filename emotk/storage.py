@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from emotk.errors import DataError, UsageError
-from emotk.formats import container
+from emotk.formats import container, workbook
 from emotk.formats.files import PathLike, Source, opened
 from emotk.formats.folders import AUDIO_SUFFIXES
 from emotk.formats.kinds import CSV, check_output, suffix_of, table_kind
@@ -33,7 +33,7 @@ _LAYOUTS = {
     "cascade": "emotk.systems.cascade.layout",
 }
 _TITLES = HDF5_KINDS | {"manifest": "a manifest", "predictions": "predictions"}
-TABLE_SUFFIXES = ".csv", ".tsv", ".txt"
+TABLE_SUFFIXES = ".csv", ".tsv", ".txt", *workbook.SUFFIXES, *workbook.OTHER_SUFFIXES
 _FOREIGN = {".scp": "script", ".ark": "archive", ".textgrid": "textgrid", ".mmf": "mmf"}
 _FOREIGN |= dict.fromkeys(
     [".htk", ".mfc", ".mfcc", ".plp", ".fb", ".fbk", ".fbank", ".fea", ".usr"], "parameters"

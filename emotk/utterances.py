@@ -1,34 +1,70 @@
 """The utterance table: one row for each utterance, with an id and any columns of text."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from emotk.errors import DataError, count, some
-from emotk.speakers import CORPUS_COLUMNS, LISTED_IN, SPEAKER, identify, speaker_columns
-from emotk.spelling import MISSING, check_case, check_numbers, near_twins, plain_number, text_of
+from emotk.errors import DataError, UsageError, count, some
+from emotk.speakers import CORPUS_COLUMNS, LISTED_IN, SPEAKER, check_people, identify, speaker_columns
+from emotk.spelling import (
+    check_case,
+    check_missing,
+    check_numbers,
+    plain_number,
+    report_near_twins,
+    respelt,
+    text_of,
+)
+
+if TYPE_CHECKING:
+    import pandas
 
 log = logging.getLogger(__name__)
 
 LOCATION = ("path", "start", "end", "channel")
 STATUS, CAUSE = "skip_status", "skip_cause"  # the columns that a table of skipped utterances adds
-_LONGEST_CODE = 3  # letters
+_MEASURES = re.compile(r"start|end|alpha|match|confidence(_.+)?|p_.+")
 
 
 @dataclass(frozen=True, eq=False)
 class Utterances:
-    """Columns are equally long arrays of str. With a `path` column, the table is a manifest."""
+    """A table with a row for each utterance. With a `path` column, it is a manifest.
+
+    `table["emotion"]` is a column, as an array of str. `table["speaker"]` also finds a column with another
+    usual name, such as `speaker_id`. Make a table with `Utterances.of` or `emotk.load`.
+    """
 
     columns: Mapping[str, np.ndarray]
     source: str = "the data"  # what messages call the table
 
     @classmethod
     def of(cls, columns: Mapping[str, Iterable[object]], source: str = "the data") -> "Utterances":
-        texts = {name: np.array([text_of(cell) for cell in cells], object) for name, cells in columns.items()}
+        """A table of these columns, as text.
+
+        Parameters
+        ----------
+        columns : mapping of str to sequence, or pandas.DataFrame
+            The values in each column. None and NaN become blank cells.
+        source : str
+            What messages call the table.
+
+        Returns
+        -------
+        Utterances
+        """
+        if not hasattr(columns, "items"):
+            raise UsageError(f"Give the columns of {source} by name, not as {type(columns).__name__}.")
+        texts = {}
+        for name, cells in columns.items():
+            if not isinstance(cells, Iterable):
+                raise UsageError(f"The column {name} of {source} needs a value for each row, not {cells!r}.")
+            texts[str(name)] = np.array([text_of(cell) for cell in cells], object)
         if len({len(cells) for cells in texts.values()}) > 1:
             sizes = some(f"{name} has {len(cells)}" for name, cells in texts.items())
             raise DataError(f"The columns of {source} differ in length: {sizes}.")
@@ -70,6 +106,26 @@ class Utterances:
         )
         return marked
 
+    def __repr__(self) -> str:
+        return f"<Utterances: {count(len(self), 'row')} of {self.source}; {some(self.columns, 8)}>"
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """The table as a data frame, which needs pandas.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Times, confidences and probabilities are floats, with NaN where they are blank. The other
+            columns are text, so that speaker 03 stays 03.
+        """
+        columns = dict(self.columns)
+        for name, cells in self.columns.items():
+            if _MEASURES.fullmatch(name):
+                values = self.numbers(name)
+                if not np.isnan(values[cells != ""]).any():
+                    columns[name] = values
+        return data_frame(columns)
+
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
@@ -96,8 +152,8 @@ class Utterances:
         return next(iter(filled or candidates), "")
 
     def numbers(self, name: str) -> np.ndarray:
-        """A column as floats, with NaN for whatever is not a number. A decimal comma is a point."""
-        return np.array([_number(cell) for cell in self.get(name)], float)
+        """A column as floats, with NaN for whatever is not a number. It reads 0,5 and 50% as 0.5."""
+        return np.array([_number(cell) if cell else np.nan for cell in self.get(name)], float)
 
     @property
     def ids(self) -> np.ndarray:
@@ -115,9 +171,9 @@ class Utterances:
         return replace(self, columns={**self.columns, **Utterances.of(columns).columns})
 
     def preceded_by(self, columns: Mapping[str, np.ndarray]) -> "Utterances":
-        """With these columns first. One of its own whose name is taken becomes input_<name>."""
-        own = {f"input_{name}" if name in columns else name: cells for name, cells in self.columns.items()}
-        return replace(self, columns={**columns, **own})
+        """With these columns first. An existing column whose name is taken becomes input_<name>."""
+        rest = {f"input_{name}" if name in columns else name: cells for name, cells in self.columns.items()}
+        return replace(self, columns={**columns, **rest})
 
     def skipped(self, statuses: Iterable[object], causes: Iterable[object]) -> "Utterances":
         """These rows, as a record of why each was left out."""
@@ -131,9 +187,10 @@ class Utterances:
         rows = {name: row for row, name in enumerate(self.ids)}
         if unpaired := sorted(rows.keys() ^ set(other.ids)):
             raise DataError(
-                f"{self.source} and {other.source} must have the same utterances. Only one has {some(unpaired, 5)}."
+                f"{self.source} and {other.source} must have the same utterances. "
+                f"Only one has {some(unpaired, 5)}."
             )
-        return np.array([rows[name] for name in other.ids])
+        return np.array([rows[name] for name in other.ids], int)
 
     def row_of(self, utterance: str) -> int:
         if not len(rows := np.flatnonzero(self.ids == utterance)):
@@ -146,11 +203,9 @@ class Utterances:
     def check_apart(self, held_out: "Utterances") -> None:
         """Refuses validation data that has some of these utterances."""
         ours = set(zip(self.ids, self.get("path"), strict=True))
-        if both := [
-            name
-            for name, path in zip(held_out.ids, held_out.get("path"), strict=True)
-            if (name, path) in ours
-        ]:
+        theirs = zip(held_out.ids, held_out.get("path"), strict=True)
+        both = [name for name, path in theirs if (name, path) in ours]
+        if both:
             raise DataError(
                 f"{held_out.source} is for validation, but shares {count(len(both), 'utterance')} with "
                 f"{self.source} ({some(both, 3)}).\nSet some speakers apart with emo-select --sample-groups."
@@ -168,11 +223,18 @@ class Utterances:
             Whether the answer decides what is held out together. Two tables may be halves of one corpus,
             so only a column of corpora then tells namesakes apart.
         """
-        corpora = self.get(LISTED_IN) if not for_split else np.full(len(self), "", object)
-        for column in reversed(CORPUS_COLUMNS):
-            if column in self:
-                corpora = np.where(self[column] != "", self[column], corpora)
+        corpora = self.corpora()
+        if not for_split:
+            corpora = np.where(corpora != "", corpora, self.get(LISTED_IN))
         return np.array(identify(self.get(SPEAKER).tolist(), corpora.tolist(), cautious=for_split), object)
+
+    def corpora(self) -> np.ndarray:
+        """Each row's value in a column such as `corpus` or `dataset`; blank if it has none."""
+        corpora = self.get("")
+        for column in CORPUS_COLUMNS:
+            if column in self:
+                corpora = np.where(corpora != "", corpora, self[column])
+        return corpora
 
     def keys(self, by: Sequence[str]) -> np.ndarray:
         """Each row's values in the columns `by`, joined by slashes; blank if any of them is."""
@@ -192,19 +254,19 @@ class Utterances:
         check_case(names, f"{self.source}, column {column}")
         return tuple(names), index
 
-    def partition(self, by: Sequence[str], *, for_split: bool = False) -> tuple[tuple[str, ...], np.ndarray]:
-        """Like `groups`, for rows that are held out or normalised together.
+    def merged(self, column: str, *, for_split: bool = False) -> np.ndarray:
+        """A column with one spelling for each number, or as `speakers` gives it if it holds the speakers."""
+        if self.names_speakers(column):
+            people = self.speakers(for_split=for_split)
+            return np.where(people != "", people, self[column])
+        if column in ("id", "path"):
+            return self[column]
+        spellings = respelt(sorted(set(self[column])), (), plain_number)
+        return np.array([spellings[cell] for cell in self[column]], object)
 
-        Speakers are as `speakers` gives them, and a number is one value however it is written.
-        """
-        columns = {}
-        for name in by:
-            if self.names_speakers(name):
-                people = self.speakers(for_split=for_split)
-                columns[name] = np.where(people != "", people, self[name])
-            else:
-                spellings = {plain_number(cell): cell for cell in sorted(set(self[name]), reverse=True)}
-                columns[name] = np.array([spellings[plain_number(cell)] for cell in self[name]], object)
+    def partition(self, by: Sequence[str], *, for_split: bool = False) -> tuple[tuple[str, ...], np.ndarray]:
+        """Like `groups`, but of the `merged` columns. It is for rows that are held out or normalised together."""
+        columns = {name: self.merged(name, for_split=for_split) for name in by}
         return replace(self, columns={"id": self.get("id"), **columns}).groups(by)
 
     def names_speakers(self, column: str) -> bool:
@@ -217,48 +279,35 @@ class Utterances:
         for column in by:
             counts, where = Counter(self[column]), f"{self.source}, column {column}"
             check_numbers(counts, where)
-            _check_missing(counts, column, where)
+            check_missing(counts, column, where)
             if self.names_speakers(column):
-                self._check_people(where)
-                continue
-            for rare, common in near_twins(counts):
-                log.warning(
-                    "%s: %r (%s) looks like %r (%s). If they are one class, spell them alike.",
-                    *(where, rare, count(counts[rare], "utterance"), common, f"{counts[common]:,}"),
-                )
-
-    def _check_people(self, where: str) -> None:
-        """A model answers with a speaker's name, so names and people must go one to one."""
-        names, people = dict[str, str](), dict[str, str]()
-        for name, person in sorted(set(zip(self[SPEAKER], self.speakers(for_split=True), strict=True))):
-            if person and (twin := names.setdefault(person, name)) != name:
-                raise DataError(f"{where}: {twin!r} and {name!r} may be one person. Spell them alike.")
-            if (namesake := people.setdefault(name, person)) != person:
-                raise DataError(f"{where}: {namesake} and {person} share a name. Give each person another.")
-
-
-def _check_missing(counts: Mapping[str, int], column: str, where: str) -> None:
-    """`None` is an ordinary word, and `NA` may be one of a set of codes or initials. Other marks are not."""
-    coded = all(label.isupper() and len(label) <= _LONGEST_CODE for label in counts)
-    for label in sorted(MISSING.intersection(counts)):
-        found = f"{where}: {label!r} is the label of {count(counts[label], 'utterance')}"
-        remedy = f"leave them out: emo-select --where '{column}!={label}'"
-        if label == "None" or (label == "NA" and coded) or (label == "-" and "+" in counts):
-            log.warning("%s, and becomes a class. If it means that they have none, %s", found, remedy)
-        else:
-            raise DataError(f"{found}, and marks a missing value.\nName their class, or {remedy}")
+                check_people(self[column].tolist(), self.speakers(for_split=True).tolist(), where)
+            else:
+                report_near_twins(counts, where)
 
 
 def _number(cell: str) -> float:
     try:
-        return float(cell.replace(",", "."))
+        value = float(cell.replace(",", ".").removesuffix("%"))
     except ValueError:
         return np.nan
+    return value / 100 if cell.endswith("%") else value
+
+
+def data_frame(columns: Mapping[str, Any]) -> "pandas.DataFrame":
+    try:
+        import pandas
+    except ImportError:
+        raise UsageError("A data frame needs pandas: pip install pandas") from None
+    return pandas.DataFrame(columns)
 
 
 def column_names(names: str | Sequence[str]) -> tuple[str, ...]:
     """Column names from a sequence or from "gender,emotion"."""
-    return tuple(name.strip().lower() for name in (names.split(",") if isinstance(names, str) else names))
+    listed = names.split(",") if isinstance(names, str) else names
+    if not isinstance(listed, Iterable) or not all(isinstance(name, str) for name in listed):
+        raise UsageError(f"Name columns as text, such as 'speaker' or ['gender', 'emotion'], not {names!r}.")
+    return tuple(name.strip().lower() for name in listed)
 
 
 NOBODY = Utterances.of({"id": []})

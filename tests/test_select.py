@@ -54,3 +54,53 @@ def test_skipped_recordings_go_with_their_labels(toy, tmp_path):
     assert np.array_equal(
         emotk.select(manifest, fold=(1, 2)).ids, emotk.select(features, fold=(1, 2)).utterances.ids
     )
+
+
+def labelled(**columns):
+    return emotk.Utterances.of({"id": range(len(next(iter(columns.values())))), **columns})
+
+
+@pytest.mark.parametrize(
+    ("cells", "condition", "kept"),
+    [
+        (["anger", "Anger", "ANGER", "joy"], "x=anger", "012"),
+        (["anger", "Anger", "joy"], "x!=anger", "2"),
+        (["col\u00e8re", "cole\u0300re", "joie"], "x=col\u00e8re", "01"),
+        (["1", "1.0", "01", "10", "1.5"], "x=1", "012"),
+        (["anger", "", "NA", "nan", "None"], "x!=", "04"),
+        (["PA", "NA", ""], "x!=", "01"),
+    ],
+)
+def test_a_condition_matches_every_spelling_and_says_so(cells, condition, kept, caplog):
+    assert "".join(emotk.select(labelled(x=cells), condition).ids) == kept
+    assert ("also matches" in caplog.text) == ("PA" not in cells)
+
+
+def test_ids_match_exactly_and_a_near_twin_is_named(caplog):
+    table = emotk.Utterances.of({"id": ["a", "A", "b"], "emotion": ["anger", "anger", "angry"]})
+    assert list(emotk.select(table, "id=a").ids) == ["a"]
+    assert len(emotk.select(table, "emotion=anger")) == 2 and "does not match 'angry'" in caplog.text
+
+
+def test_select_takes_a_path(toy, tmp_path):
+    assert set(emotk.select(toy / "all.csv", "speaker=s01")["speaker"]) == {"s01"}
+    with pytest.raises(emotk.DataError, match=r"gone\.csv"):
+        emotk.select(tmp_path / "gone.csv", "speaker=s01")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"fold": 3},
+        {"fold": "0/2"},
+        {"block": (0.5, 2)},
+        {"sample_groups": -1},
+        {"sample_groups": 1, "seed": -1},
+        {"fold": (0, 2), "group": 3},
+        {"where": 3},
+        {"where": {"speaker": "s01"}},
+    ],
+)
+def test_senseless_selections_are_usage_errors(features, options):
+    with pytest.raises(emotk.UsageError):
+        emotk.select(features, **options)

@@ -1,5 +1,3 @@
-import json
-
 import click
 
 import emotk
@@ -46,10 +44,12 @@ def main(
     seed: int,
     output: str,
 ) -> None:
-    """Measure the pooled predictions in SCORES: emo-decode's output, or any CSV with `predicted` and `reference`.
+    """Measure the pooled predictions in SCORES: emo-decode's output, or any table with `predicted` and `reference`.
 
     UAR is the mean of the classes' recalls. An utterance without a decision is an error.
     """
+    from emotk.report import results as report
+
     kind = "json" if as_json or output.lower().endswith(".json") else "report"
     outputs.check(output, kind, html=html)
     ours, theirs = (
@@ -58,9 +58,6 @@ def main(
     columns = [name for names in by for name in names.split(",")]
     results = emotk.evaluate(ours, against=theirs or None, by=columns, label=label, seed=seed)
     if html:
-        outputs.save_text(emotk.as_html(results, title), html, "page")
-    if kind == "json":
-        text = json.dumps(results.as_dict(), indent=2) + "\n"
-    else:
-        text = emotk.as_text(results, confidence=confidence)
+        outputs.save_text(report.as_html(results, title), html, "page")
+    text = report.as_json(results) if kind == "json" else report.as_text(results, confidence=confidence)
     outputs.save_text(text, output, kind)

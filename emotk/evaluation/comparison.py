@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emotk.evaluation import metrics
+from emotk.evaluation import bootstrap
 from emotk.evaluation.outcomes import Outcomes
 
 
@@ -35,26 +35,23 @@ def mcnemar_p(right: np.ndarray, other: np.ndarray) -> float:
 
 def shahin_t(accuracies: np.ndarray, others: np.ndarray, speakers: int) -> float:
     """Shahin's statistic, from each emotion's accuracy. It takes the number of speakers for theirs, which flatters."""
-    spread = (
-        np.sqrt((np.var(accuracies, ddof=1) + np.var(others, ddof=1)) / speakers) if len(others) > 1 else 0
-    )
+    if len(others) < 2:
+        return np.nan
+    spread = np.sqrt((np.var(accuracies, ddof=1) + np.var(others, ddof=1)) / speakers)
     return float((np.mean(accuracies) - np.mean(others)) / spread) if spread else np.nan
 
 
 def compare(ours: Outcomes, theirs: Outcomes, seed: int) -> Comparison:
     """Both have the same rows in the same order."""
-    _, cells = ours.units()
-    tallies = np.concatenate([outcomes.tallies(cells)[1] for outcomes in (ours, theirs)], axis=2)
-
-    def uars(counts: np.ndarray) -> list[np.ndarray]:
-        return [
-            metrics.uar(own[..., 0, :], own[..., 1, :])
-            for own in np.split(counts, [len(ours.labels)], axis=-1)
-        ]
-
-    uar, other = map(float, uars(tallies.sum(axis=0)))
-    differences = np.subtract(*uars(metrics.resample(tallies, seed)))
-    contrary = min(np.sum(differences <= 0), np.sum(differences >= 0))
-    p = min(1.0, 2 * (int(contrary) + 1) / (len(differences) + 1))
-    tests = binomial_p(uar, other, len(cells)), mcnemar_p(ours.right, theirs.right)
-    return Comparison(other, uar - other, metrics.interval(differences), p, *tests)
+    _, units = ours.units()
+    uars, _ = bootstrap.resample(ours.reference, [ours.right, theirs.right], units, seed)
+    differences = uars[0] - uars[1]
+    contrary = int(min(np.sum(differences <= 0), np.sum(differences >= 0)))
+    return Comparison(
+        uar=theirs.uar,
+        difference=ours.uar - theirs.uar,
+        interval=bootstrap.interval(differences),
+        bootstrap_p=min(1.0, 2 * (contrary + 1) / (len(differences) + 1)),
+        binomial_p=binomial_p(ours.uar, theirs.uar, len(units)),
+        mcnemar_p=mcnemar_p(ours.right, theirs.right),
+    )

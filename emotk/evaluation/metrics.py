@@ -1,22 +1,14 @@
-"""Metrics and their bootstrap, from labels given as indices."""
+"""Metrics, from labels given as indices."""
 
 from collections.abc import Sequence
 
 import numpy as np
-
-RESAMPLES = 2000
 
 
 def label_indices(cells: np.ndarray, labels: Sequence[str]) -> np.ndarray:
     """Each cell's index among the labels; one past the last for anything else."""
     index = {label: number for number, label in enumerate(labels)}
     return np.array([index.get(cell, len(labels)) for cell in cells], int)
-
-
-def confusion_matrix(reference: np.ndarray, predicted: np.ndarray, labels: int) -> np.ndarray:
-    """(L, L + 1) counts of reference by predicted label; the last column is "no decision"."""
-    cells = np.bincount(reference * (labels + 1) + predicted, minlength=labels * (labels + 1))
-    return cells.reshape(labels, labels + 1)
 
 
 def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
@@ -29,10 +21,9 @@ def uar(correct: np.ndarray, totals: np.ndarray) -> np.ndarray:
     return np.nanmean(ratio(correct, totals), axis=-1)
 
 
-def macro_f1(confusion: np.ndarray) -> float:
-    """The mean F1 over the classes that occur in the reference."""
-    totals, claimed = confusion.sum(axis=1), confusion.sum(axis=0)[:-1]
-    return float(ratio(2 * confusion.diagonal(), totals + claimed)[totals > 0].mean())
+def macro_f1(correct: np.ndarray, totals: np.ndarray, claimed: np.ndarray) -> float:
+    """The mean F1 over the classes that occur, from (L,) counts of right answers, references and predictions."""
+    return float(ratio(2 * correct, totals + claimed)[totals > 0].mean())
 
 
 def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 15) -> float:
@@ -46,19 +37,3 @@ def tallies(reference: np.ndarray, right: np.ndarray, labels: int, groups: np.nd
     cells, size = groups * labels + reference, (groups.max() + 1) * labels
     counts = np.stack([np.bincount(cells, right, size), np.bincount(cells, minlength=size)])
     return counts.reshape(2, -1, labels).swapaxes(0, 1)
-
-
-def resample(groups: np.ndarray, seed: int) -> np.ndarray:
-    """(RESAMPLES, ...) sums of the groups' counts, drawn with replacement.
-
-    Groups with equal counts are drawn as one kind, so a group for each utterance costs no more.
-    """
-    kinds, numbers = np.unique(groups.reshape(len(groups), -1), axis=0, return_counts=True)
-    draws = np.random.default_rng(seed).multinomial(len(groups), numbers / len(groups), RESAMPLES)
-    return (draws @ kinds).reshape(RESAMPLES, *groups.shape[1:])
-
-
-def interval(values: np.ndarray) -> tuple[float, float]:
-    """The central 95%."""
-    low, high = np.percentile(values, [2.5, 97.5])
-    return float(low), float(high)

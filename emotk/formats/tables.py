@@ -1,77 +1,180 @@
-"""CSV, as people and spreadsheets save it, and safe for spreadsheets to open."""
+"""CSV and workbooks as people and spreadsheets save them, and CSV that is safe for spreadsheets to open."""
 
 import csv
 import io
 import re
+import sys
+from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
 
 from emotk.errors import DataError, some
+from emotk.formats import workbook
 from emotk.formats.files import PathLike, Source
 from emotk.formats.output import write_text
+from emotk.formats.workbook import Rows
 from emotk.utterances import Utterances
 
 _HEADER_WITHIN = 20  # lines
+_DELIMITERS = ",;\t"
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_INVISIBLE = "\ufeff\u200b\u2060"  # byte-order marks inside joined files, and spaces without width
+_FILE_NAME = re.compile(r"\S\.[A-Za-z]\w{1,3}$")
 # A spreadsheet would run such a cell. Plain numbers are safe, and leading apostrophes nest.
 _FORMULA = re.compile(r"'*(?![+-]?\d*\.?\d+([eE][+-]?\d+)?$)[=+\-@\t\r].", re.DOTALL)
 
 
 def read_table(source: Source, required: Sequence[str]) -> Utterances:
-    """The table under the first line that names the required columns.
+    """The table under the first row that names the required columns, in CSV or in a workbook.
 
-    Column names become lower case, except p_<label>.
+    Column names become lower case, except p_<label>. A later header starts another table, whose rows join
+    the first's by column name, so files that were joined end to end read as one.
     """
-    lines = io.StringIO(source.text(), newline="").readlines()
-    try:
-        top, delimiter = _find_header(lines, required, source.name)
-        reader = csv.reader(lines[top:], delimiter=delimiter, skipinitialspace=True)
-        rows = [(top + reader.line_num, [_unescape(cell.strip()) for cell in row]) for row in reader]
-    except csv.Error as error:
-        raise DataError(f"{source.name} is not CSV: {error}.") from None
-    header = [name if name.startswith("p_") else name.lower() for name in rows[0][1]]
-    named = [name for name in header if name]
-    if repeated := {name for name in named if named.count(name) > 1}:
-        raise DataError(f"{source.name} has more than one column called {some(sorted(repeated))}.")
-    _check_quotes(lines[top:], rows[-1][1], source.name)
-    body = [(line, row) for line, row in rows[1:] if any(row)]
-    for line, row in body:
-        if any(row[len(header) :]):
-            raise DataError(
-                f"{source.name}, line {line}: {len(row)} cells under {len(header)} column names. "
-                f"Put quotes around any cell that holds {delimiter!r}."
-            )
-    if not body:
+    suffix = source.path.suffix.lower()
+    if suffix in workbook.OTHER_SUFFIXES:
+        raise DataError(f"{source.name}: emotk does not read {suffix} files. Save it as .xlsx or as CSV.")
+    rows = _sheet_rows(source, required) if suffix in workbook.SUFFIXES else _csv_rows(source, required)
+    tops = [0, *_later_headers(rows, required), len(rows)]
+    parts = [_under_header(rows[top:bottom], source.name) for top, bottom in pairwise(tops)]
+    table = parts[0] if len(parts) == 1 else Utterances.concatenate(parts)
+    if not len(table):
         raise DataError(f"{source.name} has no rows under its header.")
-    columns = {
-        name: [row[n] if n < len(row) else "" for _, row in body] for n, name in enumerate(header) if name
-    }
-    return Utterances.of(columns, source.name)
-
-
-def _find_header(lines: list[str], required: Sequence[str], name: str) -> tuple[int, str]:
-    for number, line in enumerate(lines[:_HEADER_WITHIN]):
-        for delimiter in sorted(",;\t", key=line.count, reverse=True):
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            if set(required) <= {cell.strip().lower() for cell in cells}:
-                return number, delimiter
-    first = next((line.strip()[:80] for line in lines if line.strip()), "")
-    found = f"It begins: {first!r}" if first else "It is empty."
-    raise DataError(
-        f"{name} needs a header with the column{'s' * (len(required) > 1)} {some(required)}. {found}"
-    )
-
-
-def _check_quotes(lines: list[str], last_row: list[str], name: str) -> None:
-    """A quote that is never closed would swallow all the rows after it into the last cell."""
-    if last_row and "\n" in last_row[-1] and sum(line.count('"') for line in lines) % 2:
-        raise DataError(f"{name}: a quote is never closed, before {last_row[-1][:40]!r}.")
+    return table
 
 
 def write_table(table: Utterances, target: PathLike) -> None:
     text = io.StringIO()
-    columns = [[_escape(cell) for cell in (name, *cells)] for name, cells in table.columns.items()]
     delimiter = "\t" if str(target).lower().endswith(".tsv") else ","
-    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(zip(*columns, strict=True))
+    plain = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+    quoted = csv.writer(text, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    columns = [[_escape(cell) for cell in (name, *cells)] for name, cells in table.columns.items()]
+    for row in zip(*columns, strict=True):
+        # Quoting every cell shows a reader that a line break is meant, and is not from a stray quote.
+        writer = quoted if re.search("[\r\n]", "".join(row)) else plain
+        writer.writerow(row)
     write_text(text.getvalue(), target)
+
+
+def _sheet_rows(source: Source, required: Sequence[str]) -> Rows:
+    """The header and the rows under it, from the one sheet that has such a header."""
+    sheets, tables = workbook.read_sheets(source), {}
+    for title, rows in sheets.items():
+        for top, (_, cells) in enumerate(rows[:_HEADER_WITHIN]):
+            if _names_all(cells, required):
+                tables[title] = [(number, _cleaned(row)) for number, row in rows[top:]]
+                break
+    if len(tables) > 1:
+        raise DataError(f"{source.name} has a table on each of the sheets {some(tables)}. Keep one of them.")
+    if not tables:
+        raise _no_header(source.name, required, [",".join(rows[0][1]) for rows in sheets.values() if rows])
+    return next(iter(tables.values()))
+
+
+def _csv_rows(source: Source, required: Sequence[str]) -> Rows:
+    """The header and the rows under it, each with the number of its first line."""
+    lines = _LINE.findall(source.text())
+    rows: Rows = []
+    done = 0  # lines
+    try:
+        top, delimiter = _find_header(lines, required, source.name)
+        reader, done = csv.reader(lines[top:], delimiter=delimiter, skipinitialspace=True), top
+        for cells in reader:
+            first, done = done, top + reader.line_num
+            if rows and done - first > 1 and _swallows_rows(lines[first:done], lines[top], delimiter):
+                raise DataError(
+                    f'{source.name}, line {first + 1}: a quote (") opens a cell that takes in the rows down '
+                    f'to line {done}. Remove the quote, or put the cell in quotes and write it as "".'
+                )
+            if any(row := _cleaned(cells)):
+                rows.append((first + 1, row))
+    except csv.Error as error:
+        raise DataError(
+            f"{source.name}, line {done + 1}: this is not CSV, or a quote is never closed ({error})."
+        ) from None
+    if done - first > 1 and re.search("[\r\n]", cells[-1]) and "".join(lines[first:]).count('"') % 2:
+        raise DataError(f"{source.name}, line {first + 1}: a quote is never closed.")
+    return rows
+
+
+def _find_header(lines: list[str], required: Sequence[str], name: str) -> tuple[int, str]:
+    """The header's index among the lines, and its delimiter."""
+    for number, line in enumerate(lines[:_HEADER_WITHIN]):
+        for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
+            if _names_all(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)), required):
+                return number, delimiter
+    raise _no_header(name, required, lines)
+
+
+def _no_header(name: str, required: Sequence[str], lines: list[str]) -> DataError:
+    first = next((line.strip()[:80] for line in lines if line.strip()), "")
+    found = f"It begins: {first!r}" if first else "It is empty."
+    noun = "columns" if len(required) > 1 else "column"
+    return DataError(f"{name} needs a header with the {noun} {some(required)}. {found}")
+
+
+def _swallows_rows(record: list[str], header: str, delimiter: str) -> bool:
+    """Whether the later lines of a record are really rows, which a stray quote has drawn into one cell.
+
+    A row has as many delimiters as the header, or a file's name under `path`. In a note that runs over
+    several lines, a comma has a space after it.
+    """
+    if re.fullmatch(f'"(?:[^"]|"")*"(?:{delimiter}"(?:[^"]|"")*")+\\s*', "".join(record)):
+        return False  # every cell is in quotes
+    names = _column_names(_cleaned(next(csv.reader([header], delimiter=delimiter, skipinitialspace=True))))
+    needed = max(index for index, name in enumerate(names) if name)
+    for line in record[1:]:
+        in_prose = 0 if f"{delimiter} " in header else line.count(f"{delimiter} ")
+        path = dict(zip(names, line.split(delimiter), strict=False)).get("path", "")
+        if line.count(delimiter) - in_prose >= needed or _FILE_NAME.search(path.strip()):
+            return True
+    return False
+
+
+def _cleaned(cells: list[str]) -> list[str]:
+    """Without space around them. Equal cells share one string, since most columns repeat a few values."""
+    return [sys.intern(_unescape(cell.strip().strip(_INVISIBLE).strip())) for cell in cells]
+
+
+def _column_names(cells: list[str]) -> list[str]:
+    # A byte-order mark before the first name hides that name's quotes from the CSV reader.
+    names = [cell.strip('"') for cell in cells]
+    return [name if name.startswith("p_") else name.lower() for name in names]
+
+
+def _names_all(cells: list[str], required: Sequence[str]) -> bool:
+    return set(required) <= set(_column_names(_cleaned(cells)))
+
+
+def _later_headers(rows: Rows, required: Sequence[str]) -> list[int]:
+    """The rows that name the required columns again: in the same places, or among mostly the same names."""
+    header = _column_names(rows[0][1])
+    places = {name: header.index(name) for name in required}
+    found = []
+    for index, (_, cells) in enumerate(rows[1:], 1):
+        if required[0] in "".join(cells).lower() and _names_all(cells, required):
+            names = _column_names(cells)
+            plain = {name for name in names if name and not name.startswith("p_")}
+            in_place = all(names.index(name) == place for name, place in places.items())
+            if in_place or 2 * len(plain.intersection(header)) > len(plain):
+                found.append(index)
+    return found
+
+
+def _under_header(rows: Rows, name: str) -> Utterances:
+    header = _column_names(rows[0][1])
+    if repeated := sorted(column for column, times in Counter(header).items() if column and times > 1):
+        raise DataError(f"{name} has more than one column called {some(repeated)}.")
+    grid = np.full((len(rows) - 1, len(header)), "", object)
+    for index, (line, cells) in enumerate(rows[1:]):
+        if any(cells[len(header) :]):
+            raise DataError(
+                f"{name}, line {line}: {len(cells)} cells under {len(header)} column names. "
+                "Name every column, and put quotes around any cell that holds the delimiter."
+            )
+        grid[index, : len(cells)] = cells[: len(header)]
+    return Utterances({column: grid[:, index] for index, column in enumerate(header) if column}, name)
 
 
 def _escape(cell: str) -> str:

@@ -1,5 +1,6 @@
 """The report of the CSD recipe: tables 1 to 6, figures 5 and 6 and the tests of Shahin's paper."""
 
+import logging
 from collections.abc import Mapping
 from functools import partial
 from pathlib import PurePath
@@ -10,10 +11,13 @@ from emotk import defaults
 from emotk.errors import DataError, count, some
 from emotk.evaluation.comparison import compare, shahin_t
 from emotk.evaluation.outcomes import Outcomes
+from emotk.evaluation.predictions import cleaned, of_label, tidied
 from emotk.evaluation.scores import Scores
 from emotk.report import plots, shahin
 from emotk.report.document import Figure, Heading, Part, Table, percent
 from emotk.utterances import Utterances
+
+log = logging.getLogger(__name__)
 
 Tables = Mapping[str, Utterances]
 
@@ -43,9 +47,7 @@ _OPTIONAL = {"second", "second-sweep", "listeners"}
 
 def report_speakers(scores: Mapping[str, Scores | Utterances]) -> list[Part]:
     """A report of predictions whose files are named as the recipe names them."""
-    tables = {
-        PurePath(name).stem: s.predictions() if isinstance(s, Scores) else s for name, s in scores.items()
-    }
+    tables = {PurePath(name).stem: _predictions(table, name) for name, table in scores.items()}
     if odd := tables.keys() - _OPTIONAL ^ _NEEDED:
         raise DataError(f"These scores are missing, or are not the recipe's: {some(sorted(odd), 20)}.")
     cascade = tables["approach2"]
@@ -97,8 +99,22 @@ def report_speakers(scores: Mapping[str, Scores | Utterances]) -> list[Part]:
     ]
 
 
+def _predictions(scores: Scores | Utterances, name: str) -> Utterances:
+    """The rows that have a reference, tidied. Only listeners may answer more than once for an utterance."""
+    table = scores.predictions() if isinstance(scores, Scores) else scores
+    table = tidied(table) if PurePath(name).stem == "listeners" else cleaned(table)
+    if not (known := table["reference"] != "").any():
+        raise DataError(f"{table.source} has no reference labels.")
+    if not known.all():
+        log.warning("Not counting %s of %s without a reference.", count((~known).sum(), "row"), name)
+    return table.take(known)
+
+
 def _right(table: Utterances, label: str = "") -> np.ndarray:
-    return table[f"predicted_{label}"] == table[label] if label else table["predicted"] == table["reference"]
+    """Whether each row's speaker is right; or each row's `label`, for the rows that have one."""
+    if label:
+        table = tidied(of_label(table, label))
+    return Outcomes(table.take(table["reference"] != "")).right
 
 
 def _beside(right: np.ndarray, printed: float | None = None) -> str:
@@ -148,6 +164,7 @@ def _by_emotion(table: Utterances, printed: Mapping[str, tuple[int, int]]) -> Ta
 
 
 def _emotions(table: Utterances) -> Table:
+    table = table.take(tidied(of_label(table, "emotion"))["reference"] != "")
     right = _right(table, "emotion")
     rows = (
         [name, _beside(right[table["emotion"] == name], shahin.TABLE_2.get(shahin.term(name)))]

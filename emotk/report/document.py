@@ -4,10 +4,12 @@ Parts hold plain text. It is escaped here.
 """
 
 from base64 import b64encode
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from importlib.resources import files
 from typing import NamedTuple
+
+_WIDEST = 200  # characters, to which a column of text is padded at most
 
 
 class Heading(NamedTuple):
@@ -40,7 +42,8 @@ def percent(fraction: float, digits: int = 1) -> str:
 
 def columns(rows: Sequence[Sequence[str]]) -> str:
     """The first column set to the left and the others to the right."""
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    # One very long cell juts out, so that it does not widen every other row.
+    widths = [min(max(map(len, cells)), _WIDEST) for cells in zip(*rows, strict=True)]
     padded = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in rows)
     return "\n".join("  ".join(row).rstrip() for row in padded)
 
@@ -96,18 +99,18 @@ def _html(part: Part) -> str:
                 f"{escape(name)}{_element('b', value)}{_element('small', remark)}"
                 for name, value, remark in items
             )
-            return (
-                '<div class="row">' + "".join(f'<div class="card">{card}</div>' for card in cards) + "</div>"
-            )
-        case Table(rows):
-            lines = (
-                "".join(_element("td" if n else "th", cell) for cell in row) for n, row in enumerate(rows)
-            )
-            return (
-                '<div class="scroll"><table>\n'
-                + "".join(f"<tr>{line}</tr>\n" for line in lines)
-                + "</table></div>"
-            )
+            return _row(f'<div class="card">{card}</div>' for card in cards)
+        case Table([header, *body]):
+            lines = [_table_row("th", header), *(_table_row("td", row) for row in body)]
+            return '<div class="scroll"><table>\n' + "".join(lines) + "</table></div>"
         case list():
-            return f'<div class="row">{"".join(map(_html, part))}</div>'
-    return _element("p", part)
+            return _row(map(_html, part))
+    return _element("p", str(part))
+
+
+def _row(elements: Iterable[str]) -> str:
+    return '<div class="row">' + "".join(elements) + "</div>"
+
+
+def _table_row(tag: str, cells: Sequence[str]) -> str:
+    return "<tr>" + "".join(_element(tag, cell) for cell in cells) + "</tr>\n"

@@ -27,6 +27,8 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
+NO_DECISION = "(none)"
+_LONGEST_LABEL = 24  # characters
 _NUMBERED = 15  # classes, beyond which a confusion matrix has no room for numbers
 
 
@@ -44,16 +46,22 @@ def drawing(svg: io.StringIO, width: float, height: float) -> Iterator["Axes"]:
 
 
 def _short(label: str) -> str:
-    return label if len(label) <= 24 else f"{label[:23]}…"
+    return label if len(label) <= _LONGEST_LABEL else f"{label[: _LONGEST_LABEL - 1]}…"
+
+
+def confusion_counts(results: Results) -> tuple[list[str], np.ndarray]:
+    """The columns' names, and a row of counts for each reference class. Undecided utterances come last."""
+    columns, counts = results.labels, np.array(results.confusion)
+    if any(results.undecided):
+        columns, counts = [*columns, NO_DECISION], np.column_stack([counts, results.undecided])
+    return columns, counts[counts.sum(axis=1) > 0]
 
 
 def confusion(results: Results) -> str:
     """Each row as percentages of its reference class."""
-    counts = np.column_stack([results.confusion, results.undecided])
-    present = counts.sum(axis=1) > 0
-    rows = [label for label in results.labels if label in results.recall]
-    columns = [*results.labels, *["(none)"] * any(results.undecided)]
-    shares = 100 * counts[present, : len(columns)] / counts[present].sum(axis=1, keepdims=True)
+    rows = list(results.recall)
+    columns, counts = confusion_counts(results)
+    shares = 100 * counts / counts.sum(axis=1, keepdims=True)
     side = np.clip(0.13 * len(columns) + 3.2, 4, 14)
     with drawing(svg := io.StringIO(), side + 0.4, side) as axes:
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=100, interpolation="none")
@@ -68,11 +76,10 @@ def confusion(results: Results) -> str:
         )
         axes.set_yticks(range(len(rows)), map(_short, rows), size=size)
         axes.set(xlabel="predicted", ylabel="reference")
-        for (y, x), share in np.ndenumerate(shares) if len(columns) <= _NUMBERED else ():
-            if share:
-                axes.text(
-                    x, y, f"{share:.0f}", ha="center", va="center", color="white" if share > 55 else "black"
-                )
+        if len(columns) <= _NUMBERED:
+            for y, x in np.argwhere(shares):
+                colour = "white" if shares[y, x] > 55 else "black"
+                axes.text(x, y, f"{shares[y, x]:.0f}", ha="center", va="center", color=colour)
     return svg.getvalue()
 
 
@@ -88,9 +95,18 @@ def bars(values: Mapping[str, float], quantity: str, overall: float) -> str:
     return svg.getvalue()
 
 
+def histogram(values: Mapping[str, float], quantity: str, overall: float) -> str:
+    """How many of the fractions lie in each range of 5%, for when they are too many for `bars`."""
+    with drawing(svg := io.StringIO(), 4.6, 3.2) as axes:
+        axes.hist([100 * value for value in values.values()], bins=20, range=(0, 100), color=INK)
+        axes.axvline(100 * overall, color=ACCENT, linestyle="--", linewidth=1)
+        axes.set(xlabel=f"{quantity} % (dashed: overall UAR)", ylabel=f"how many of the {len(values):,}")
+    return svg.getvalue()
+
+
 def lines(series: Mapping[str, Mapping[float, float]], x: str, y: str) -> str:
     crowded = len(series) > 4
-    with drawing(svg := io.StringIO(), 4.6 + 1.6 * crowded, 3.2) as axes:
+    with drawing(svg := io.StringIO(), 6.2 if crowded else 4.6, 3.2) as axes:
         for (name, points), marker in zip(series.items(), cycle("os^Dv")):
             axes.plot(list(points), list(points.values()), marker=marker, label=name)
         axes.set(xlabel=x, ylabel=y, xticks=sorted({place for points in series.values() for place in points}))
@@ -100,13 +116,13 @@ def lines(series: Mapping[str, Mapping[float, float]], x: str, y: str) -> str:
 
 def confidence(curves: Mapping[str, list[Bin]]) -> str:
     """UAR against confidence, with the area of each marker in proportion to its utterances."""
-    largest = max(own.share.count for bins in curves.values() for own in bins)
+    largest = max(span.share.count for bins in curves.values() for span in bins)
     with drawing(svg := io.StringIO(), 4.6, 3.2) as axes:
         for name, bins in curves.items():
-            x, y = [(own.low + own.high) / 2 for own in bins], [100 * own.share.uar for own in bins]
+            x, y = [(span.low + span.high) / 2 for span in bins], [100 * span.share.uar for span in bins]
             (line,) = axes.plot(x, y, marker=".", markersize=3, linewidth=1, label=name)
             axes.scatter(
-                x, y, [400 * own.share.count / largest for own in bins], line.get_color(), alpha=0.45
+                x, y, [400 * span.share.count / largest for span in bins], line.get_color(), alpha=0.45
             )
         axes.set(xlabel="confidence", ylabel="UAR %", ylim=(-3, 106))
         axes.margins(x=0.08)

@@ -1,41 +1,57 @@
 """The report of an evaluation."""
 
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
 from functools import partial
 
 from emotk.errors import count
 from emotk.evaluation.comparison import Comparison
 from emotk.evaluation.detection import Detection
-from emotk.evaluation.results import Results, Share
+from emotk.evaluation.results import MAX_MATRIX, Results, Share
 from emotk.report import document, plots
 from emotk.report.document import Cards, Figure, Heading, Part, Table, percent
 
 _SQUARE = 20  # classes, beyond which a table of all their confusions is too wide to read
+_MOST_DRAWN = 200  # classes or groups, beyond which a plot has no room to name each
 
 
 def as_text(results: Results, *, confidence: bool = False) -> str:
+    """The report that emo-results prints. With `confidence`, it has UAR against confidence too."""
     return document.text(_parts(results, confidence))
 
 
 def as_html(results: Results, title: str = "Results") -> str:
-    return document.page(title, _parts(results, True))
+    """The report as one self-contained page, with plots."""
+    return document.page(title, _parts(results, confidence=True))
+
+
+def as_json(results: Results) -> str:
+    """`results.as_dict()` as JSON. Each row of the confusion matrix is one line, and is made only for that."""
+    values = {name: json.dumps(value, indent=2) for name, value in asdict(results).items()}
+    members = [f'"{name}": {value}'.replace("\n", "\n  ") for name, value in values.items()]
+    if len(results.labels) <= MAX_MATRIX:
+        rows = ",\n    ".join(json.dumps(row, separators=(",", ":")) for row in results.confusion_rows())
+        members.append(f'"confusion": [\n    {rows}\n  ]')
+    else:
+        members.append('"confusion": null')
+    return "{\n  " + ",\n  ".join(members) + "\n}\n"
 
 
 def _parts(results: Results, confidence: bool) -> list[Part]:
-    parts: list[Part] = [_headline(results), _notes(results)]
+    parts: list[Part] = [_headline(results), *results.caveats, _notes(results)]
     if results.against:
         parts += [Heading("Against the other system"), describe_comparison(results.against)]
     if results.detection:
         parts += [Heading("Enrolled or unknown"), *_detection(results.detection)]
-    parts += [
-        Heading("Classes"),
-        [
-            Figure("Confusions, in % of each reference class", partial(plots.confusion, results)),
-            Figure("Recall of each class", partial(plots.bars, results.recall, "recall", results.uar)),
-        ],
-        _confusion(results) if len(results.labels) <= _SQUARE else _classes(results),
-    ]
+    figures: list[Part] = [_rates("Recall of each class", results.recall, "recall", results.uar)]
+    if len(results.labels) <= _MOST_DRAWN:
+        matrix = Figure("Confusions, in % of each reference class", partial(plots.confusion, results))
+        figures = [matrix, *figures]
+    table = _confusion(results) if len(results.labels) <= _SQUARE else _classes(results)
+    parts += [Heading("Classes"), figures, table]
     if confidence and results.confidence:
-        shares = {f"{own.low:.4f} to {own.high:.4f}": own.share for own in results.confidence}
+        shares = {f"{span.low:.4f} to {span.high:.4f}": span.share for span in results.confidence}
         plot = Figure(
             "UAR by confidence; areas show counts", partial(plots.confidence, {"": results.confidence})
         )
@@ -46,9 +62,14 @@ def _parts(results: Results, confidence: bool) -> list[Part]:
         ]
     for column, shares in results.breakdowns.items():
         uars = {name: share.uar for name, share in shares.items()}
-        plot = Figure(f"UAR by {column}", partial(plots.bars, uars, "UAR", results.uar))
+        plot = _rates(f"UAR by {column}", uars, "UAR", results.uar)
         parts += [Heading(f"By {column}"), [plot, _breakdown(column, shares)]]
     return parts
+
+
+def _rates(caption: str, rates: Mapping[str, float], quantity: str, overall: float) -> Figure:
+    draw = plots.bars if len(rates) <= _MOST_DRAWN else plots.histogram
+    return Figure(caption, partial(draw, rates, quantity, overall))
 
 
 def describe_comparison(comparison: Comparison) -> str:
@@ -88,29 +109,22 @@ def _notes(results: Results) -> str:
 
 
 def _confusion(results: Results) -> Table:
-    none = any(results.undecided)
-    rows = [["reference \\ predicted", *results.labels, *["(none)"] * none, "count", "recall %"]]
-    for label, row, undecided in zip(results.labels, results.confusion, results.undecided, strict=True):
-        if label in results.recall:
-            cells = map(str, [*row, *[undecided] * none, sum(row) + undecided])
-            rows.append([label, *cells, percent(results.recall[label])])
+    columns, counts = plots.confusion_counts(results)
+    rows = [["reference \\ predicted", *columns, "count", "recall %"]]
+    for (label, recall), row in zip(results.recall.items(), counts, strict=True):
+        rows.append([label, *map(str, row), str(row.sum()), percent(recall)])
     return Table(rows)
 
 
 def _classes(results: Results) -> Table:
     rows = [["reference", "count", "recall %", "most often taken for"]]
-    for label, row, undecided in zip(results.labels, results.confusion, results.undecided, strict=True):
-        if label in results.recall:
-            cells = zip([*row, undecided], [*results.labels, "(none)"], strict=True)
-            times, other = max((times, other) for times, other in cells if other != label)
-            rows.append(
-                [
-                    label,
-                    str(sum(row) + undecided),
-                    percent(results.recall[label]),
-                    f"{other} ({times})" * (times > 0),
-                ]
-            )
+    undecided = dict(zip(results.labels, results.undecided, strict=True))
+    for label, total in results.totals.items():
+        errors = [(times, other) for other, times in results.taken_for[label].items() if other != label]
+        times, other = max([*errors, (undecided[label], plots.NO_DECISION)])
+        rows.append(
+            [label, str(total), percent(results.recall[label]), f"{other} ({times})" if times else ""]
+        )
     return Table(rows)
 
 
@@ -125,7 +139,7 @@ def _detection(detection: Detection) -> list[Part]:
 
 
 def _breakdown(column: str, shares: dict[str, Share]) -> Table:
-    rows = [
-        [name or "(blank)", str(s.count), percent(s.uar), percent(s.accuracy)] for name, s in shares.items()
-    ]
-    return Table([[column, "count", "UAR %", "accuracy %"], *rows])
+    rows = [[column, "count", "UAR %", "accuracy %"]]
+    for name, share in shares.items():
+        rows.append([name or "(blank)", str(share.count), percent(share.uar), percent(share.accuracy)])
+    return Table(rows)

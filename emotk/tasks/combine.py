@@ -9,6 +9,7 @@ from emotk import defaults
 from emotk.errors import DataError, UsageError, some
 from emotk.evaluation import ensemble
 from emotk.evaluation.calibration import labelled_rows
+from emotk.evaluation.predictions import cleaned
 from emotk.evaluation.results import uar_of
 from emotk.evaluation.scores import OK, Scores
 from emotk.utterances import Utterances
@@ -27,7 +28,7 @@ def combine(systems: Sequence[Scores | Utterances], *, method: str = defaults.ME
             raise DataError(
                 f"{system.source} has only probabilities. For {method}, run emo-decode -o scores.h5."
             )
-    tables = _joined([Scores.of_predictions(s) if isinstance(s, Utterances) else s for s in systems])
+    tables = _joined([Scores.of_predictions(cleaned(s)) if isinstance(s, Utterances) else s for s in systems])
     if method == "stack":
         return _table(tables, _stacked(tables))
     weights = np.array([_weight(table) if method == "paper" and len(tables) > 1 else 1.0 for table in tables])

@@ -1,0 +1,55 @@
+"""What a reader must know before trusting the figures of an evaluation."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from emotk.errors import count, some
+from emotk.evaluation.folds import SPEAKER_IN_TRAINING, speaker_caveat
+from emotk.evaluation.metrics import label_indices
+from emotk.evaluation.outcomes import Outcomes
+from emotk.evaluation.scores import UNKNOWN
+from emotk.spelling import look_alike, number_key
+
+_LISTED = 5  # classes that a caveat names
+_MOST_COMPARED = 200  # classes among which a look-alike is sought
+
+
+def caveats_of(outcomes: Outcomes, classes: Collection[str]) -> list[str]:
+    """`classes` are the model's, or empty if the predictions do not list them."""
+    found = [
+        speaker_caveat(outcomes.table.get(SPEAKER_IN_TRAINING)),
+        _lacking_classes(outcomes, classes),
+        _repeated_utterances(outcomes),
+    ]
+    return [caveat for caveat in found if caveat]
+
+
+def _lacking_classes(outcomes: Outcomes, classes: Collection[str]) -> str:
+    """Names the reference classes that the model cannot have right, since it lacks them or never gives them."""
+    references = set(outcomes.table["reference"]) - {UNKNOWN}
+    answers = set(classes or outcomes.table["predicted"]) - {""}
+    keys = {number_key(answer) for answer in answers}
+    lacking = sorted(label for label in references if number_key(label) not in keys)
+    if not lacking:
+        return ""
+    candidates = sorted(answers)[:_MOST_COMPARED]
+    named = [_with_look_alike(label, candidates) for label in lacking[:_LISTED]] + lacking[_LISTED:]
+    affected = outcomes.totals[label_indices(np.array(lacking, object), outcomes.labels)].sum()
+    cause = "The model has no class" if classes else "Nothing is predicted as"
+    return f"{cause} {some(named, _LISTED)}, which makes {count(affected, 'utterance')} wrong."
+
+
+def _with_look_alike(label: str, candidates: Sequence[str]) -> str:
+    twin = next((other for other in candidates if look_alike(label, other)), None)
+    return f"{label} (is it {twin}?)" if twin else label
+
+
+def _repeated_utterances(outcomes: Outcomes) -> str:
+    distinct = int(outcomes.utterances().max()) + 1
+    if distinct == len(outcomes.table):
+        return ""
+    return (
+        f"The overall figures pool {count(len(outcomes.table), 'prediction')} "
+        f"of {count(distinct, 'utterance')}."
+    )
