@@ -11,7 +11,7 @@ import termios
 import pytest
 
 import emotk
-from tests.conftest import ENVIRONMENT, ROOT
+from tests.conftest import ENVIRONMENT, ROOT, run_in_process
 
 COMMANDS = sorted(path.name for path in (ROOT / "bin").glob("???-*"))
 
@@ -133,3 +133,23 @@ def test_the_default_path_imports_no_slow_library(toy):
     )  # compiles what is missing
     loaded = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
     assert not {"librosa", "matplotlib", "sklearn", "scipy.linalg", "scipy.signal"} & set(loaded.split())
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "hinit gone.h5 --states 1001",
+        "herest gone.h5 gone.h5 --mixtures 8193",
+        "sphmm gone.h5 gone.h5 --states 1001",
+        "sphmm gone.h5 gone.h5 --mixtures 8193",
+        "cascade train gone.csv --system paper --states 1001",
+        "cascade train gone.csv --mixtures 8193",
+        "rbmtrain gone.h5 --batch 8193",
+        "rbmtrain gone.h5 --layers 1001x4",
+        "finetune gone.h5 gone.h5 --valid gone.h5 --layers 65537",
+        "estimate gone.csv --layers 65537",
+    ],
+)
+def test_an_option_past_its_limit_is_refused_before_any_input_is_read(command):
+    done = run_in_process(command)
+    assert done.exit_code == 2 and f"Invalid value for '{command.split()[-2]}'" in done.stderr

@@ -67,9 +67,10 @@ def sizes(text: str) -> tuple[int, ...]:
     """From "512,256", or from "5x1024" for five layers alike."""
     repeats, _, units = text.rpartition("x")
     times = int(repeats) if repeats else 1
-    if not 1 <= times <= defaults.MAX_LAYERS:
-        raise ValueError(f"a network has 1 to {defaults.MAX_LAYERS:,} layers")
-    return tuple(int(size) for size in units.split(",")) * times
+    listed = tuple(int(size) for size in units.split(","))
+    if not 1 <= times * len(listed) <= defaults.MAX_LAYERS or max(listed) > defaults.MAX_UNITS:
+        raise ValueError(f"give 1 to {defaults.MAX_LAYERS:,} sizes, of up to {defaults.MAX_UNITS:,} each")
+    return listed * times
 
 
 stream = click.option("--stream", metavar="NAME", show_default="the first", help="The stream to model.")
