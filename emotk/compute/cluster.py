@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from typing import IO, Any
 
 from emotk import __version__
+from emotk.compute import watchdog
 from emotk.errors import DataError, UsageError, count
 
 log = logging.getLogger(__name__)
@@ -70,6 +71,7 @@ def cluster(address: str) -> Iterator[None]:
     except (OSError, ValueError) as error:
         raise DataError(f"Cannot reach a Dask scheduler at {address}: {error}.") from None
     with client, tempfile.TemporaryDirectory(prefix=".emotk-", dir=os.getcwd()) as scratch:
+        watchdog.remove_if_stopped(scratch)
         if not client.nthreads():
             log.warning("%s has no workers yet; waiting for one", address)
             client.wait_for_workers(1)

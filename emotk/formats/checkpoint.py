@@ -31,6 +31,10 @@ class Checkpoint:
                 )
             self.run = repr((settings, digest))
 
+    def _stamp(self, state: str) -> str:
+        """It covers the state too, so that a trainer never resumes from one that has been edited."""
+        return f"{self.run} {zlib.crc32(state.encode())}"
+
     def load(self) -> tuple[dict[str, Any], list[Group]] | None:
         if not self.path or not Path(self.path).exists() or Path(self.path).stat().st_size == 0:
             return None
@@ -39,7 +43,7 @@ class Checkpoint:
             container.open_stamped(source) as file,
             container.blamed_on(source.name),
         ):
-            if container.text_attribute(file, "run") != self.run:
+            if container.text_attribute(file, "run") != self._stamp(container.text_attribute(file, "state")):
                 log.info("%s is from other data or settings; starting afresh", self.path)
                 return None
             log.info("resuming from %s", self.path)
@@ -53,6 +57,7 @@ class Checkpoint:
         if self.path:
             check_output(self.path, "checkpoint")
             with container.create(self.path, "checkpoint", []) as file:
-                file.attrs.update(run=self.run, state=json.dumps(state))
+                text = json.dumps(state)
+                file.attrs.update(run=self._stamp(text), state=text)
                 for number, arrays in enumerate(groups):
                     file.create_group(str(number)).update({str(n): array for n, array in enumerate(arrays)})

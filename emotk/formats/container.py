@@ -128,7 +128,7 @@ def names_attribute(group: h5py.Group, name: str, *, allow_empty: bool = False) 
     names = _json_attribute(group, name)
     if not _has_type(names, list[str]) or not (names or allow_empty):
         raise _bad_attribute(group, name, "a JSON list of names")
-    return tuple(names)
+    return tuple(name.encode(errors="backslashreplace").decode() for name in names)  # see _is_unicode
 
 
 def facts_attribute(group: h5py.Group, name: str, types: Mapping[str, Any] | None = None) -> dict[str, Any]:
