@@ -1,6 +1,7 @@
 """The two ways in which a caller can be at fault, and the wording that messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import SupportsInt
 
 
@@ -10,6 +11,17 @@ class DataError(ValueError):
 
 class UsageError(ValueError):
     """The request makes no sense, whatever the input. Commands exit with status 2."""
+
+
+@contextmanager
+def file_errors() -> Iterator[None]:
+    """Turns the system's refusal of a named file into a DataError. It also serves as a decorator."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is None:
+            raise
+        raise DataError(f"{error.filename}: {error.strerror}.") from error
 
 
 def some(names: Iterable[object], limit: int = 12) -> str:

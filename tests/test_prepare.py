@@ -90,6 +90,9 @@ def test_epd(tmp_path):
 5.0 6.0 A: sadness,(repeats) two
 6.0 7.0 A: (aside, quietly)
 8 9.5 A: panic,May first
+10 11 A: *panic,June
+12 13 A:* Hot  anger *, July
+14 15 A: *[misc] a, b
 """
     texts = {"transcr/cc_001.txt": transcript, "who.csv": "file,speaker,gender\ncc_001.sph,cc,male\n"}
     manifest = emotk.prepare(
@@ -98,6 +101,8 @@ def test_epd(tmp_path):
     assert rows(manifest, "id", "end", "channel", "speaker", "emotion", "text") == [
         ("cc_001_3.25", "4.5", "1", "cc", "hot anger", "two thousand, one"),
         ("cc_001_8", "9.5", "1", "cc", "panic", "May first"),
+        ("cc_001_10", "11", "1", "cc", "panic", "June"),
+        ("cc_001_12", "13", "1", "cc", "hot anger", "July"),
     ]
 
 
@@ -114,3 +119,9 @@ def test_pattern(tmp_path, caplog):
     )
     with pytest.raises(emotk.DataError, match="No audio file is named like"):
         emotk.prepare("emodb", tmp_path)
+
+
+@pytest.mark.parametrize("wrong", [{"speakers": 0}, {"takes": 1.5}, {"seconds": -1}, {"seed": -1}])
+def test_a_senseless_synthetic_corpus_is_refused(tmp_path, wrong):
+    with pytest.raises(emotk.UsageError, match=next(iter(wrong))):
+        emotk.synthesise(tmp_path, **wrong)

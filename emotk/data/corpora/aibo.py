@@ -6,6 +6,7 @@ from pathlib import Path
 
 from emotk.data.corpora.names import Row, find_file
 from emotk.errors import DataError, count, some
+from emotk.formats.files import read_text
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,7 @@ def rows(files: Sequence[Path], folder: Path) -> list[Row]:
 def _read_labels(folder: Path, classes: dict[str, str]) -> dict[str, list[str]]:
     path = find_file(folder, label_file(len(classes)), LABEL_FOLDER, "labels", ".")
     labels = {}
-    for number, line in enumerate(path.read_text("utf-8-sig").splitlines() if path else (), 1):
+    for number, line in enumerate(read_text(path).splitlines() if path else (), 1):
         if words := line.split():
             if len(words) != 3 or words[1] not in classes or words[0].split("_")[0] not in SPLITS:
                 raise DataError(

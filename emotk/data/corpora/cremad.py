@@ -7,6 +7,7 @@ from pathlib import Path
 
 from emotk.data.corpora.names import Row, find_file, matching
 from emotk.errors import DataError
+from emotk.formats.files import read_text
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ def _lookup(folder: Path, name: str, key: str, value: str, column: str) -> dict[
     if not path:
         log.warning("%s has no %s, so the manifest has no %s column.", folder, name, column)
         return {}
-    table = csv.DictReader(path.read_text("utf-8-sig").splitlines())
+    table = csv.DictReader(read_text(path).splitlines(), restval="")
     if not {key, value} <= set(table.fieldnames or ()):
         raise DataError(f"{path} lacks the column {key} or {value}. Use the file as it is distributed.")
     return {row[key]: row[value] for row in table}

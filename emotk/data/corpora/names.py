@@ -10,7 +10,7 @@ from emotk.errors import DataError, UsageError, count, some
 log = logging.getLogger(__name__)
 
 Row = dict[str, str]
-_FIELD = re.compile(r"\{(\w+)(?::(\d+))?\}|\*")
+_FIELD = re.compile(r"\{(\w+)(?::(\d{1,4}))?\}|\*")
 
 
 def matching(files: Sequence[Path], stem: str, example: str) -> Iterator[tuple[Path, re.Match[str]]]:
@@ -55,7 +55,8 @@ def _compile(pattern: str, repeat: str) -> re.Pattern[str]:
         elif name in seen:
             expression += f"(?P={name})"
         else:
-            expression += f"(?P<{name}>[^/]{f'{{{field[2]}}}' if field[2] else repeat})"
+            width = "{" + field[2] + "}" if field[2] else repeat
+            expression += f"(?P<{name}>[^/]{width})"
         seen.add(name)
     if not any(seen):
         raise UsageError(f"The pattern {pattern!r} has no field. Try '{{speaker}}/{{emotion}}_{{text}}.wav'.")

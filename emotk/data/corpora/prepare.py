@@ -6,7 +6,7 @@ from pathlib import Path
 
 from emotk import defaults
 from emotk.data.corpora import epd, names
-from emotk.errors import UsageError, some
+from emotk.errors import UsageError, file_errors, some
 from emotk.formats.files import PathLike, opened
 from emotk.formats.folders import audio_files
 from emotk.formats.manifest import with_ids
@@ -14,10 +14,40 @@ from emotk.formats.tables import read_table
 from emotk.utterances import Utterances
 
 
+@file_errors()
 def prepare(
-    corpus: str, folder: PathLike, *, pattern: str | None = None, speakers: PathLike | None = None
+    corpus: str,
+    folder: PathLike,
+    *,
+    pattern: str | None = None,
+    speakers: PathLike | Utterances | None = None,
 ) -> Utterances:
-    """The manifest of a known corpus, or of files whose paths fit a pattern such as '{speaker}/{emotion}.wav'."""
+    """List the recordings of a corpus, with their labels.
+
+    Parameters
+    ----------
+    corpus : {"emodb", "cremad", "ravdess", "aibo", "epd", "pattern"}
+        The corpus, whose files are laid out as it is distributed; or "pattern" for any other.
+    folder : path
+        The corpus's folder.
+    pattern : str, optional
+        For "pattern", the path of a file below the folder, such as ``{speaker}/{emotion}_*.wav``. ``{name}`` is
+        a label, ``{name:2}`` one of two characters, and ``*`` anything else.
+    speakers : path or Utterances, optional
+        For "epd", a table with the columns file, speaker and gender.
+
+    Returns
+    -------
+    Utterances
+        The manifest, with an id, an absolute path and the labels of each utterance.
+
+    Raises
+    ------
+    DataError
+        If the folder does not hold the corpus, or one of its label files cannot be read.
+    UsageError
+        If there is no such corpus, or `pattern` or `speakers` does not go with it.
+    """
     if corpus not in defaults.CORPORA:
         raise UsageError(f"There is no corpus {corpus!r}. The choices are: {some(defaults.CORPORA)}.")
     if (corpus == "pattern") != (pattern is not None):
@@ -29,6 +59,8 @@ def prepare(
     files, root = audio_files(folder), Path(os.path.abspath(folder))
     if pattern is not None:
         rows = names.by_pattern(files, root, pattern)
+    elif isinstance(speakers, Utterances):
+        rows = epd.rows(files, root, speakers)
     elif speakers is not None:
         with opened(speakers) as source:
             rows = epd.rows(files, root, read_table(source, ["file", "speaker", "gender"]))

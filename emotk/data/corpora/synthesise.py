@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import product
+from numbers import Integral, Real
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,12 +15,13 @@ from emotk.compute.progress import progress
 from emotk.compute.shards import map_shards
 from emotk.data.corpora import aibo, synthetic
 from emotk.data.corpora.prepare import prepare
-from emotk.errors import DataError, UsageError
+from emotk.errors import DataError, UsageError, file_errors
 from emotk.formats.files import PathLike
 from emotk.formats.manifest import with_ids
 from emotk.formats.output import atomic, write_text
 from emotk.utterances import Utterances
 
+_LONGEST = 36000  # seconds
 # Each emotion's label in Aibo's tasks of five classes and of two.
 _AIBO_CLASSES = {5: ("A", "N", "R", "P", "E"), 2: ("NEG", "IDL", "IDL", "IDL", "NEG")}
 
@@ -31,6 +33,7 @@ class _Clip(NamedTuple):
     take: int
 
 
+@file_errors()
 def synthesise(
     folder: PathLike,
     *,
@@ -43,13 +46,48 @@ def synthesise(
     seed: int = defaults.SEED,
     jobs: int | None = None,
 ) -> Utterances:
-    """Writes every speaker saying every text in every emotion, and returns the manifest.
+    """Write a corpus of synthetic vowels, in which every speaker says every text in every emotion.
 
-    The layout "aibo" imitates that corpus's names and label files, with the last third of the speakers at Mont.
-    It replaces synthetic files, and raises DataError before writing any if it would replace another.
+    It is for trying out and timing the toolkit. Results on it say nothing about real speech.
+
+    Parameters
+    ----------
+    folder : path
+        Where the WAV files go. It is made if need be.
+    speakers : int
+        How many speakers there are, alternately male and female.
+    emotions : int
+        How many manners of speaking there are: up to six, or five in the layout "aibo".
+    texts : int
+        How many sequences of vowels there are.
+    takes : int
+        How often each is said.
+    seconds : float
+        The rough length of a file.
+    layout : {"flat", "aibo"}
+        "aibo" imitates that corpus's names and label files, with the last third of the speakers at Mont.
+    seed : int
+        The same seed gives the same samples.
+    jobs : int, optional
+        How many threads write. By default there is one for each core.
+
+    Returns
+    -------
+    Utterances
+        The manifest.
+
+    Raises
+    ------
+    DataError
+        If the folder cannot be written, or a file that is not synthetic would be replaced.
+    UsageError
+        If a number is out of range, or there is no such layout.
     """
+    _check_request(
+        {"speakers": speakers, "emotions": emotions, "texts": texts, "takes": takes}, seconds, seed
+    )
     most_emotions = len(_AIBO_CLASSES[5]) if layout == "aibo" else len(synthetic.EMOTIONS)
-    if layout not in defaults.LAYOUTS or not 1 <= emotions <= most_emotions:
+    if layout not in defaults.LAYOUTS or emotions > most_emotions:
         raise UsageError("The layout is flat, with up to six emotions, or aibo, with up to five.")
     root = Path(os.path.abspath(folder))
     clips = [_Clip(*item) for item in product(range(speakers), range(emotions), range(texts), range(takes))]
@@ -74,6 +112,16 @@ def synthesise(
         lines = "".join(f"{path.stem} {letters[clip.emotion]} 1\n" for clip, path in paths.items())
         write_text(lines, _aibo_label_file(root, classes))
     return prepare("aibo", folder)
+
+
+def _check_request(counts: dict[str, int], seconds: float, seed: int) -> None:
+    for name, number in counts.items():
+        if not isinstance(number, Integral) or number < 1:
+            raise UsageError(f"{name} must be a whole number from 1, not {number!r}.")
+    if not isinstance(seconds, Real) or not 0 < seconds <= _LONGEST:
+        raise UsageError(f"seconds must be above 0 and at most {_LONGEST}, not {seconds!r}.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise UsageError(f"seed must be a whole number from 0, not {seed!r}.")
 
 
 def _labels(clip: _Clip) -> dict[str, str]:
