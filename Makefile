@@ -5,7 +5,7 @@ BIN := $(abspath $(VENV))/bin
 CUDA ?= 13
 export CREMAD
 
-.PHONY: install demo test test-gpu lint bench bench-gpu clean
+.PHONY: install demo test test-minimums test-gpu lint bench bench-gpu clean
 
 install: $(VENV)/installed
 
@@ -23,6 +23,9 @@ demo: install
 
 test: $(VENV)/with-dev
 	"$(BIN)/python" -m pytest
+
+test-minimums:
+	PYTHON="$(PYTHON)" .ci/minimums $(TESTS)
 
 test-gpu: $(VENV)/with-dev $(VENV)/with-cuda$(CUDA)
 	"$(BIN)/python" -m pytest --gpu tests/test_cuda.py
