@@ -121,7 +121,7 @@ def save(thing: Any, path: PathLike, *, history: Sequence[str] = ("emotk.save",)
     if kind == "textgrid":
         if not thing.spans:
             raise UsageError(f"Cannot write {path}: only a timeline's scores make a TextGrid.")
-        import_module("emotk.formats.textgrid").write_timeline(thing, path)
+        import_module("emotk.formats.textgrid").write_timeline(thing.predictions(), ",".join(thing.by), path)
     elif kind in ("manifest", "predictions"):
         table = thing if isinstance(thing, Utterances) else thing.predictions()
         write = write_manifest if "path" in table else write_table

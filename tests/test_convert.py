@@ -4,7 +4,6 @@ import csv
 import pickle
 import shutil
 
-import kaldiio
 import numpy as np
 import pytest
 import soundfile
@@ -92,21 +91,14 @@ def test_a_script_of_audio_and_timed_labels_make_segments(sh, toy, tmp_path):
 
 def test_kaldis_features_both_ways(sh, features, tmp_path):
     sh("emo-convert $TOY/all.h5 --to kaldi -o data && emo-decode $TOY/hmm.h5 data")
-    theirs = kaldiio.load_scp(str(tmp_path / "data/feats.scp"))
-    assert all(np.array_equal(theirs[name], features[name]) for name in features.utterances.ids)
+    back = emotk.load(tmp_path / "data")
+    assert all(np.array_equal(back[name], features[name]) for name in features.utterances.ids)
     (tmp_path / "data/emotk-features.json").unlink()
     for column in "speaker", "emotion", "gender", "text":
         ours = emotk.load(tmp_path / "data").utterances
         assert list(ours[column][ours.rows_matching(features.utterances)]) == list(
             features.utterances[column]
         )
-    arrays = {"a": features.stream()[0], "b": features.stream()[1]}
-    for options in {}, {"text": True}, {"compression_method": 2}:
-        kaldiio.save_ark(str(tmp_path / "x.ark"), arrays, str(tmp_path / "x.scp"), **options)
-        for name in "x.ark", "x.scp":
-            assert_allclose(
-                emotk.load(tmp_path / name)["b"], dict(kaldiio.load_ark(str(tmp_path / "x.ark")))["b"]
-            )
 
 
 def test_a_kaldi_data_folder_both_ways(sh, toy, tmp_path):

@@ -44,6 +44,7 @@ def main(inputs: tuple[str, ...], to: str, output: str, **settings: Any) -> None
         outputs.check_one_of(output, ["manifest", "predictions"])
     elif to == "textgrid" and output.lower().endswith(".textgrid"):
         outputs.check(output, "textgrid")
-        outputs.check_not_an_input(output, inputs)
     thing = loading.load_any(inputs, settings["by"], features_only=wants_hdf5)
-    emotk.convert(thing, to, output, history=outputs.commands(), **settings)
+    meta = click.get_current_context().meta
+    lists = [name for option in ("script", "mlf", "config") if (name := meta.get(f"htk {option}"))]
+    emotk.convert(thing, to, output, history=outputs.commands(), inputs=[*inputs, *lists], **settings)

@@ -1,142 +1,173 @@
-"""Writing emotk's objects as a folder of HTK's, Kaldi's or Praat's files."""
+"""Writing emotk's objects as HTK's, Kaldi's or Praat's files."""
 
-import json
-from dataclasses import asdict, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
 
 import numpy as np
 
 from emotk.data.audio import duration
-from emotk.data.foreign import FEATURES_NOTE
+from emotk.data.foreign import write_note
 from emotk.errors import DataError, some
 from emotk.features.alignment import Alignment
 from emotk.features.frontend import USER, FrontEnd
 from emotk.features.table import Features, Stream
-from emotk.formats import kaldi, textgrid
-from emotk.formats.htk import labels as htk
+from emotk.formats import export_folder as exports
+from emotk.formats.export_folder import Export, export_folder
+from emotk.formats.files import PathLike
 from emotk.formats.htk.config import write_config
-from emotk.formats.htk.labels import Label
+from emotk.formats.htk.labels import Label, file_stem, mlf_text
 from emotk.formats.htk.parameters import htk_kind, parameter_bytes
+from emotk.formats.kaldi import writing as kaldi
+from emotk.formats.kinds import table_kind
+from emotk.formats.scripts import script_text
+from emotk.formats.textgrid import textgrid_text, timeline_text
 from emotk.systems.gmm_hmm.htk import write_model
 from emotk.systems.gmm_hmm.model import Model
 from emotk.utterances import Utterances
 
-Tiers = dict[str, dict[str, list[Label]]]  # by file stem and then by column
+_LONGEST_STEM = 240  # of a file name's 255 bytes, which leaves room for a suffix
 
 
-def to_htk(thing: Any, folder: Path, final: Path, column: str) -> None:
-    """`final` is where the folder will be, which script files have to name."""
+def to_htk(thing: object, target: PathLike, column: str, inputs: Sequence[PathLike]) -> None:
     if isinstance(thing, Model):
-        return write_model(thing, folder)
-    if isinstance(thing, Features):
-        table, stream = thing.utterances, _plain(thing.stream())
-        stems, kind = _stems(table.ids), htk_kind(stream.front_end)
-        for stem, frames in zip(stems, stream, strict=True):
-            (folder / f"{stem}.htk").write_bytes(parameter_bytes(frames, kind, stream.front_end.period))
-        _lines(folder / "files.scp", [htk.quote(f"{final / stem}.htk") for stem in stems])
-        _note(folder, stems, table, stream)
-        write_config(stream.front_end, folder / "hcopy.cfg")
-        entries = {
-            stem: [Label(name)] * bool(name) for stem, name in zip(stems, table.get(column), strict=True)
-        }
+        with export_folder(target, Export(exports.HTK_MODEL), inputs) as folder:
+            write_model(thing, folder)
+    elif isinstance(thing, Features):
+        with export_folder(
+            target, Export.of_data(exports.HTK_FEATURES, thing.utterances.ids), inputs
+        ) as folder:
+            _write_htk_features(thing, folder, Path(target).absolute(), column)
+    elif isinstance(thing, Utterances) and not is_predictions(thing):
+        with export_folder(target, Export.of_data(exports.HTK_MANIFEST, thing.ids), inputs) as folder:
+            _write(folder / "files.scp", script_text(dict.fromkeys(thing["path"])))
+            table = _with_ends(thing) if any(thing.get("start")) else thing
+            recordings = _by_recording(table)
+            _write_mlf(folder, {stem: _labels(rows, column) for stem, rows in recordings})
+    elif isinstance(thing, Utterances | Alignment):
+        if isinstance(thing, Alignment):
+            entries = dict(_state_labels(thing))
+        else:
+            entries = {stem: _labels(rows, "predicted") for stem, rows in _by_recording(thing)}
+        with export_folder(target, Export(exports.HTK_LABELS), inputs) as folder:
+            _write(folder / "labels.mlf", mlf_text(entries))
     else:
-        if isinstance(thing, Utterances) and "path" in thing:
-            _lines(folder / "files.scp", list(map(htk.quote, dict.fromkeys(thing["path"]))))
-        entries = {stem: own.get(column) or own.get("", []) for stem, own in _tiers(thing).items()}
-    if any(entries.values()):
-        _lines(folder / "labels.mlf", [htk.mlf_text(entries).rstrip()])
+        raise DataError("HTK's files hold features, a GMM-HMM, a manifest, an alignment or predictions.")
 
 
-def to_kaldi(thing: Any, folder: Path, final: Path, column: str) -> None:
+def to_kaldi(thing: object, target: PathLike, inputs: Sequence[PathLike]) -> None:
     if isinstance(thing, Features):
-        kaldi.write_features(thing.utterances, thing.stream(), folder, final)
-        _note(folder, list(map(kaldi.key_of, thing.utterances.ids)), thing.utterances, _plain(thing.stream()))
+        table = thing.utterances
+        with export_folder(target, Export.of_data(exports.KALDI_FEATURES, table.ids), inputs) as folder:
+            kaldi.write_features(table, thing.stream(), folder, Path(target).absolute())
+            write_note(table, _plain(thing.stream()), folder)
     elif isinstance(thing, Utterances) and "path" in thing:
-        kaldi.write_recordings(thing, folder)
+        with export_folder(target, Export.of_data(exports.KALDI_MANIFEST, thing.ids), inputs) as folder:
+            kaldi.write_recordings(thing, folder, duration)
     else:
         raise DataError("A Kaldi data folder holds a manifest or features.")
-    kaldi.write_labels(thing.utterances if isinstance(thing, Features) else thing, folder)
 
 
-def to_textgrid(thing: Any, folder: Path, final: Path, column: str) -> None:
-    if isinstance(thing, Utterances) and "path" in thing:
-        ends = [end or f"{duration(path)}" for path, end in zip(thing["path"], thing.get("end"), strict=True)]
-        thing = thing.assign(end=ends)
-    for stem, tiers in _tiers(thing).items():
-        if any(label.end is None for labels in tiers.values() for label in labels):
-            raise DataError(
-                "These predictions have no times. A TextGrid takes those of emo-decode --timeline."
-            )
-        own = "state" if isinstance(thing, Alignment) else column
-        textgrid.write({name or own: labels for name, labels in tiers.items()}, folder / f"{stem}.TextGrid")
+def to_textgrids(thing: object, target: PathLike, column: str, inputs: Sequence[PathLike]) -> None:
+    with export_folder(target, Export(exports.TEXTGRIDS), inputs) as folder:
+        for stem, text in textgrids(thing, column):
+            _write(folder / f"{stem}.TextGrid", text)
 
 
-def _tiers(thing: Any) -> Tiers:
-    """Of an alignment, predictions or a manifest. The first two have one tier, without a name."""
+def textgrids(thing: object, column: str) -> Iterator[tuple[str, str]]:
+    """Each recording's file stem and TextGrid. `column` names the tier of a timeline."""
     if isinstance(thing, Alignment):
-        tiers, step = {}, thing.shift / 1000
-        for stem, states in zip(
-            _stems(thing.utterances.ids), np.split(thing.states, thing.offsets[1:-1]), strict=True
-        ):
-            borders = np.flatnonzero(np.diff(states, prepend=-1, append=-1)).tolist()
-            runs = pairwise(borders)
-            tiers[stem] = {
-                "": [Label(thing.names[states[a]], round(a * step, 6), round(b * step, 6)) for a, b in runs]
-            }
-        return tiers
-    if not isinstance(thing, Utterances):
+        for stem, labels in _state_labels(thing):
+            yield stem, textgrid_text({"state": labels})
+    elif not isinstance(thing, Utterances):
         raise DataError("Labels come from a manifest, an alignment or predictions.")
-    if "path" in thing:
-        stems = {path: Path(path).stem for path in thing["path"]}
-        if len(set(stems.values())) < len(stems):
-            raise DataError(
-                f"{thing.source} has files of one name in several folders, and label files go by name."
-            )
-        names, columns = [stems[path] for path in thing["path"]], thing.labels or {"id": thing.ids}
+    elif is_predictions(thing):
+        lasting = thing.take(np.flatnonzero(thing.numbers("end") != thing.numbers("start")))
+        for stem, rows in _by_recording(lasting if len(lasting) else thing):
+            yield stem, timeline_text(rows, column)
     else:
-        unique = list(dict.fromkeys(thing.ids))
-        stems = dict(zip(unique, _stems(unique), strict=True))
-        names, columns = [stems[name] for name in thing.ids], {"": thing["predicted"]}
-    tiers = {name: {column: [] for column in columns} for name in names}
-    starts, ends = np.nan_to_num(thing.numbers("start")), thing.numbers("end")
-    for row in np.argsort(starts, kind="stable"):
-        times = (float(starts[row]), float(ends[row])) if np.isfinite(ends[row]) else (None, None)
-        for column, cells in columns.items():
-            if cells[row] or times[1] is not None:
-                tiers[names[row]][column].append(Label(cells[row], *times))
-    return tiers
+        for stem, rows in _by_recording(_with_ends(thing)):
+            yield stem, textgrid_text({name: _labels(rows, name) for name in thing.labels or ["id"]})
 
 
-def _stems(ids: Any) -> list[str]:
-    """File names that stay inside the folder, and are neither hidden nor patterns."""
-    stems = [quote(name, safe="+@").replace(".", "%2E", name.startswith(".")) for name in ids]
-    if long := [name for name, stem in zip(ids, stems, strict=True) if len(stem) > 240]:
+def is_predictions(table: Utterances) -> bool:
+    return table_kind(table.columns) == "predictions"
+
+
+def _write_htk_features(features: Features, folder: Path, final: Path, column: str) -> None:
+    """`final` is where the folder will be, which the script has to name."""
+    table, stream = features.utterances, _plain(features.stream())
+    stems, kind = _stems(table.ids), htk_kind(stream.front_end)
+    for stem, frames in zip(stems, stream, strict=True):
+        (folder / f"{stem}.htk").write_bytes(parameter_bytes(frames, kind, stream.front_end.period))
+    _write(folder / "files.scp", script_text(final / f"{stem}.htk" for stem in stems))
+    _write_mlf(folder, {stem: [Label(name)] for stem, name in zip(stems, table.get(column), strict=True)})
+    write_config(stream.front_end, folder / "hcopy.cfg")
+    write_note(table, stream, folder)
+
+
+def _write_mlf(folder: Path, entries: dict[str, list[Label]]) -> None:
+    if any(label.name for labels in entries.values() for label in labels):
+        _write(folder / "labels.mlf", mlf_text(entries))
+
+
+def _write(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8", errors="surrogateescape")  # file names keep their bytes
+
+
+def _state_labels(alignment: Alignment) -> Iterator[tuple[str, list[Label]]]:
+    """Each utterance's file stem, with a label for each run of one state."""
+    seconds = alignment.shift / 1000
+    paths = np.split(alignment.states, alignment.offsets[1:-1])
+    for stem, states in zip(_stems(alignment.utterances.ids), paths, strict=True):
+        borders = np.flatnonzero(np.diff(states, prepend=-1, append=-1)).tolist()
+        labels = [
+            Label(alignment.names[states[first]], round(first * seconds, 6), round(stop * seconds, 6))
+            for first, stop in pairwise(borders)
+        ]
+        yield stem, labels
+
+
+def _by_recording(table: Utterances) -> Iterator[tuple[str, Utterances]]:
+    """The stem of each recording's label file, and its rows. Predictions go by id, and a manifest by path."""
+    rows: dict[str, list[int]] = {}
+    for row, name in enumerate(table.ids if is_predictions(table) else table["path"]):
+        rows.setdefault(name, []).append(row)
+    stems = _stems(list(rows)) if is_predictions(table) else [Path(path).stem for path in rows]
+    if len(set(stems)) < len(stems):
+        raise DataError(
+            f"{table.source} has files of one name in several folders, and label files go by name."
+        )
+    for stem, indices in zip(stems, rows.values(), strict=True):
+        yield stem, table.take(np.array(indices))
+
+
+def _labels(rows: Utterances, column: str) -> list[Label]:
+    """One recording's cells in the order of time. Those with no end get no times."""
+    starts, ends, cells = np.nan_to_num(rows.numbers("start")), rows.numbers("end"), rows.get(column)
+    return [
+        Label(cells[row], float(starts[row]), float(ends[row]))
+        if np.isfinite(ends[row])
+        else Label(cells[row])
+        for row in np.argsort(starts, kind="stable")
+    ]
+
+
+def _with_ends(manifest: Utterances) -> Utterances:
+    places = zip(manifest["path"], manifest.get("end"), strict=True)
+    return manifest.assign(end=[end or duration(path) for path, end in places])
+
+
+def _stems(ids: Sequence[str] | np.ndarray) -> list[str]:
+    stems = [file_stem(name) for name in ids]
+    if long := [name for name, stem in zip(ids, stems, strict=True) if len(stem) > _LONGEST_STEM]:
         raise DataError(f"These ids are too long to name files: {some(long, 3)}.")
     return stems
 
 
 def _plain(stream: Stream) -> Stream:
     """Normalised frames are no longer of their kind."""
-    return (
-        replace(stream, front_end=FrontEnd(USER, shift=stream.front_end.period))
-        if stream.normalised
-        else stream
-    )
-
-
-def _lines(path: Path, lines: list[str]) -> None:
-    path.write_bytes("".join(f"{line}\n" for line in lines).encode())
-
-
-def _note(folder: Path, keys: list[str], table: Utterances, stream: Stream) -> None:
-    facts = {
-        "front_end": asdict(stream.front_end),
-        "dims": stream.dims,
-        "keys": keys,
-        "lengths": stream.lengths.tolist(),
-    }
-    columns = {name: cells.tolist() for name, cells in table.columns.items()}
-    _lines(folder / FEATURES_NOTE, [json.dumps({**facts, "utterances": columns})])
+    if stream.normalised:
+        return replace(stream, front_end=FrontEnd(USER, shift=stream.front_end.period))
+    return stream

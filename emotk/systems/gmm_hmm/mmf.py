@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from emotk import defaults
-from emotk.errors import DataError
+from emotk.errors import DataError, file_errors
 from emotk.features.frontend import USER, FrontEnd
 from emotk.features.moments import Standardiser
 from emotk.formats.files import PathLike, read_text
@@ -18,7 +18,7 @@ from emotk.hmm.graph import Graph
 from emotk.systems.gmm_hmm.hmmset import HmmSet
 from emotk.systems.gmm_hmm.model import Branch, Model
 
-_TOKEN = re.compile(r'<[^<>\s]*>|"(?:[^"\\]|\\.)*"|[^\s<]+')
+_TOKEN = re.compile(r"""<[^<>\s]*>|~\w|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s<]+""")
 _LEAST_VARIANCE = 1e-8  # the floor of a file that has none
 
 _State = list[tuple[float, np.ndarray, np.ndarray]]  # the weight, mean and variance of each Gaussian
@@ -28,7 +28,11 @@ class _Tokens(deque[str]):
     kind = ""  # of the features, once an option has named it
 
     def accept(self, word: str) -> bool:
-        return bool(self) and self[0].upper() == word and bool(self.popleft())
+        """Takes the next token if it is this word."""
+        found = bool(self) and self[0].upper() == word
+        if found:
+            self.popleft()
+        return found
 
     def integer_after(self, word: str) -> int:
         if not self.accept(word):
@@ -48,13 +52,31 @@ class _Tokens(deque[str]):
                 raise ValueError("it has more than one stream")
 
 
+@file_errors()
 def read_mmf(
     path: PathLike, *, by: str = defaults.BY, background: str | Sequence[str] | None = None
 ) -> Model:
-    """A model with a class for each HMM, except the one named as the required background.
+    """Read an HTK text model file, with one stream of diagonal Gaussians and nothing tied.
 
-    Of several names for the background, the first that the file has is taken. The file gives only its
-    features' kind, so the model reads frames of that kind as they are, and no audio.
+    Parameters
+    ----------
+    path : path
+        The file.
+    by : str
+        The label column whose values the HMMs' names are.
+    background : str or sequence of str, optional
+        The HMM that must come before and after each class. Of several names, the first that the file has is taken.
+
+    Returns
+    -------
+    Model
+        A class for each of the other HMMs. The file gives only its features' kind, so the model reads frames of
+        that kind as they are, and no audio.
+
+    Raises
+    ------
+    DataError
+        If the file cannot be read, is not such a file, or lacks the one background named.
     """
     tokens = _Tokens(_TOKEN.findall(read_text(path)))
     try:
@@ -66,18 +88,18 @@ def read_mmf(
             raise ValueError(f"it defines only these HMMs: {list(hmms)}")
         graphs, states = [], list[_State]()
         for name in *labels, *filter(None, [background]):
-            probabilities, own = hmms[name]
-            graphs.append(Graph(probabilities, len(states) + np.arange(len(own))))
-            states += own
+            probabilities, hmm_states = hmms[name]
+            graphs.append(Graph(probabilities, len(states) + np.arange(len(hmm_states))))
+            states += hmm_states
         mixtures = _stack(states, floor)
         for graph in graphs:
-            _ = graph.shortest_path
+            _ = graph.shortest_path  # which raises if no path leads through it
     except (ValueError, IndexError) as error:
         cause = "it ends early" if isinstance(error, IndexError) else error
         raise DataError(f"{path} cannot be read as a text MMF: {cause}.") from None
     scorer = HmmSet(tuple(graphs[: len(labels)]), mixtures, graphs[-1] if background else None)
     identity = Standardiser("", np.zeros(mixtures.dims), np.ones(mixtures.dims))
-    branch = Branch(FrontEnd(USER, origin=tokens.kind * (tokens.kind != USER)), identity, scorer)
+    branch = Branch(FrontEnd(USER, origin="" if tokens.kind == USER else tokens.kind), identity, scorer)
     return Model((by,), labels, np.ones(len(labels), np.int64), (branch,), source=str(path))
 
 
@@ -91,6 +113,8 @@ def _parse(tokens: _Tokens) -> tuple[dict[str, tuple[np.ndarray, list[_State]]],
             floor = tokens.vector("<VARIANCE>")
         elif tokens.accept("~H"):
             name = unquote(tokens.popleft())
+            if name in hmms:
+                raise ValueError(f"it defines {name} twice")
             hmms[name] = _parse_hmm(tokens)
         else:
             raise ValueError(f"expected ~o, ~v or ~h, not {tokens[0][:20]}")
