@@ -192,7 +192,7 @@ class _Batch:
 
     def __init__(self) -> None:
         self._form: tuple[int, str, str] | None = None
-        self._queue, self._to_floats = av.AudioFifo(), av.AudioResampler("flt")
+        self._queue = av.AudioFifo()
 
     def add(self, frame: Any) -> list[Block]:
         """Any blocks that are now complete."""
@@ -200,7 +200,7 @@ class _Batch:
         form = frame.sample_rate, frame.format.name, frame.layout.name
         if form != self._form:
             blocks = self.drain()
-            self._form, self._queue, self._to_floats = form, av.AudioFifo(), av.AudioResampler("flt")
+            self._form, self._queue = form, av.AudioFifo()
         frame.pts = None  # or the queue would insist on its own count
         self._queue.write(frame)
         return blocks + self.drain() if self._queue.samples >= BLOCK else blocks
@@ -208,5 +208,12 @@ class _Batch:
     def drain(self) -> list[Block]:
         if not self._queue.samples:
             return []
-        frames = self._to_floats.resample(self._queue.read())
-        return [Block(frame.sample_rate, frame.to_ndarray().reshape(frame.samples, -1)) for frame in frames]
+        frame = self._queue.read()
+        return [Block(frame.sample_rate, _floats(frame))]
+
+
+def _floats(frame: Any) -> np.ndarray:
+    """(samples, channels) within 1."""
+    if frame.format.name != "fltp":  # which nearly all lossy decoders give
+        (frame,) = av.AudioResampler("fltp").resample(frame)
+    return np.column_stack([np.frombuffer(plane, np.float32, frame.samples) for plane in frame.planes])
