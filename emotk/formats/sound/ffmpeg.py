@@ -15,16 +15,16 @@ log = logging.getLogger(__name__)
 
 # FFmpeg is handed the bytes and may open nothing, so no playlist leads to another file or to a URL.
 _NO_PROTOCOLS = {"protocol_whitelist": "none"}
-_SURE = 50  # FFmpeg's score, out of 100, for a format that only the suffix suggests
+_GUESS = 25  # FFmpeg's score, out of 100, up to which it doubts a file's format
 _JITTER = 0.1  # s by which timestamps may stray from the count of samples
 _BROADCAST = "mpegts", "mpeg"
 _SPLICE = 60.0  # s; a longer jump in a broadcast's clock is a new clock, not a pause
 _TS_PACKET_SIZES = 188, 192, 204
 # Their sizes in bytes have been checked, and their durations are often placeholders.
-_SIZED = "wav", "w64", "aiff", "au", "caf", "ogg", "avi", "asf", "mov,mp4,m4a,3gp,3g2,mj2"
+_SIZED = "wav", "w64", "aiff", "au", "caf", "ogg", "avi", "asf", "flv", "matroska", "mov"
 _SHORTFALL = 0.125  # s by which audio may fall short of its declared length
-_VIDEO_SHORTFALL = 1.0  # the last picture's duration may be unknown
-_DAMAGE = 0.01  # the share of packets that may be replaced by silence
+_DAMAGE = 0.01  # the share of packets that may be left out
+_FEW_PACKETS = 20  # of fewer, not one may be
 
 
 class UnknownFormat(Unreadable):
@@ -35,7 +35,11 @@ def has_audio(part: Part) -> bool | None:
     """Whether there is an audio track, or None if FFmpeg does not recognise the content."""
     try:
         with _open(part) as media:
-            return bool(media.streams.audio) if media.probe_score > _SURE else None
+            if media.probe_score <= _GUESS or any(
+                _is_headerless(media, track) for track in media.streams.audio
+            ):
+                return None
+            return bool(media.streams.audio)
     except UnknownFormat:
         return None
 
@@ -44,10 +48,10 @@ def decode(part: Part, path: str) -> Iterator[Block]:
     """The default track, with silence wherever its timestamps leave a gap."""
     with _open(part) as media:
         track = _default_track(media, path)
-        declared = _declared_seconds(media)
-        clock, batch = _Clock(media), _Batch()
+        declared = _declared_seconds(media, track)
+        clock, batch = _Clock(media, track), _Batch()
         decoder = track.codec_context
-        check_limits(decoder.sample_rate or defaults.RATE, declared - clock.origin, decoder.channels)
+        check_limits(decoder.sample_rate or defaults.RATE, declared, decoder.channels)
         for frame in _frames(media, track, declared, path):
             if gap := clock.gap_before(frame):
                 yield from batch.drain()
@@ -83,30 +87,33 @@ def _default_track(media: Any, path: str) -> Any:
         raise UnknownFormat(
             "FFmpeg has no decoder for its audio; export it as WAV from the program that made it"
         )
-    if track.codec_context.name == f"pcm_{media.format.name}":  # FFmpeg would guess
+    if _is_headerless(media, track):  # FFmpeg would guess
         raise Unreadable("it has no header to give its rate; convert it to WAV with sox")
     return track
 
 
-def _declared_seconds(media: Any) -> float:
+def _is_headerless(media: Any, track: Any) -> bool:
+    return track.codec_context is not None and track.codec_context.name == f"pcm_{media.format.name}"
+
+
+def _declared_seconds(media: Any, track: Any) -> float:
     """The length that a header gives, or 0."""
-    if media.duration_estimation_method != "stream" or media.format.name in _SIZED:
+    if media.duration_estimation_method != "stream" or media.format.name.split(",")[0] in _SIZED:
         return 0.0
-    return (media.duration or 0) / av.time_base
+    if any(av.stream.Disposition.attached_pic not in video.disposition for video in media.streams.video):
+        return 0.0  # the length may be the picture's
+    return float((track.duration or 0) * track.time_base)
 
 
 def _frames(media: Any, track: Any, declared: float, path: str) -> Iterator[Any]:
     """The track's frames. At the end, raises if the file proves to be cut off or badly damaged."""
-    decoder, chosen = track.codec_context, track.index
-    last_packets: dict[int, Any] = {}  # by stream, since audio may rightly end before the picture does
+    decoder, last_packet = track.codec_context, None
     packets, failures, decoded, last_failed = 0, 0, 0, False
     try:
-        for packet in media.demux():
+        for packet in media.demux(track):
             if not packet.size:
                 continue
-            last_packets[packet.stream_index] = packet
-            if packet.stream_index != chosen:
-                continue
+            last_packet = packet
             packets += 1
             try:
                 frames, last_failed = decoder.decode(packet), False
@@ -123,44 +130,52 @@ def _frames(media: Any, track: Any, declared: float, path: str) -> Iterator[Any]
         raise Unreadable(f"it is truncated or damaged ({_reason(error)})") from None
     if failures and not decoded:
         raise UnknownFormat("it cannot be read as audio (no part of it can be decoded)")
-    reached = max(map(_end_time, last_packets.values()), default=0.0)
-    if reached < declared - (_SHORTFALL if len(media.streams) == 1 else _VIDEO_SHORTFALL):
+    if (reached := _end_time(last_packet)) < declared - _SHORTFALL:
         raise Unreadable(f"it is truncated: {reached:.2f} of {declared:.2f} s are there")
-    # An MP3 may end in any kind of tag, and a WAV or AIFF in padding.
-    if last_failed and media.format.name not in ("mp3", "wav", "aiff"):
-        raise Unreadable("it is truncated within its last packet")
     _report_damage(failures - last_failed, packets, path)
+    # An MP3 may end in any kind of tag, and a WAV or AIFF in padding.
+    if last_failed and (packets < _FEW_PACKETS or media.format.name not in ("mp3", "wav", "aiff")):
+        raise Unreadable("it is truncated within its last packet")
 
 
 def _end_time(packet: Any) -> float:
+    if packet is None:
+        return 0.0
     if packet.pts is None:
         return np.inf
     return float((packet.pts + (packet.duration or 0)) * packet.time_base)
 
 
 def _report_damage(failures: int, packets: int, path: str) -> None:
-    if failures > max(1, _DAMAGE * packets):
+    if failures > (max(1, _DAMAGE * packets) if packets >= _FEW_PACKETS else 0):
         raise Unreadable(f"it is damaged: {failures} of its {packets} packets cannot be decoded")
     if failures:
         log.warning("%s: %d of its %d packets cannot be decoded, and are left out", path, failures, packets)
 
 
+def _has_timestamps(container: str, codec: str) -> bool:
+    """AVI stores none but the first, and FFmpeg makes up wrong ones for FLAC in Windows' containers."""
+    return container != "avi" and not (codec == "flac" and container in ("asf", "wtv"))
+
+
 class _Clock:
     """Follows the frames' timestamps from the start of the file's earliest track."""
 
-    def __init__(self, media: Any) -> None:
+    def __init__(self, media: Any, track: Any) -> None:
         self.origin = (media.start_time or 0) / av.time_base
         self._is_broadcast = media.format.name in _BROADCAST
         self._heard = self._paused = 0.0  # s of samples and of gaps so far
         self._previous = -np.inf
-        self._rates: set[int] = set()
+        self._rate = 0
+        self._is_timed = _has_timestamps(media.format.name, track.codec_context.name)
 
     def gap_before(self, frame: Any) -> int:
         """The samples of silence that put this frame at its time."""
         gap, time, rate = 0, frame.time, frame.sample_rate
-        self._rates.add(rate)
-        # Bare streams get their timestamps by counting samples at the first rate.
-        if time is not None and len(self._rates) == 1:
+        if self._rate and rate != self._rate:
+            self._is_timed = False  # bare streams get their timestamps by counting samples at the first rate
+        self._rate = rate
+        if time is not None and (self._is_timed or not self._heard):
             ahead = time - self.origin - self._heard - self._paused
             spliced = self._is_broadcast and self._heard and ahead > _SPLICE
             if spliced or time < self._previous - _JITTER:

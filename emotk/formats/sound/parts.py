@@ -16,6 +16,7 @@ HEAD = 1024  # bytes that hold the fixed fields of any header
 _SEARCHED = 1 << 20  # bytes at a time
 _PLACEHOLDERS = range(0x7E000000, 1 << 32)  # programs that write to a pipe declare so many bytes
 _LONGEST_OGG_PAGE = 65307
+_FLV_TAG_HEADER = 11
 _ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 
 
@@ -66,6 +67,8 @@ def split(file: Part) -> Iterator[Part]:
         part = replace(file, size=following) if following else file
         if head.startswith(b"OggS"):
             _check_last_page(part)
+        elif head.startswith(b"FLV"):
+            _check_last_tag(part)
         yield part
         if not following:
             return
@@ -191,6 +194,16 @@ def _mp4_end(part: Part, head: bytes) -> int:
     return max(offset, part.size)
 
 
+def _matroska_end(part: Part, head: bytes) -> int | None:
+    segment = re.search(rb"(?s)\x18\x53\x80\x67([^\0].{7})", head)
+    if not segment:
+        return None
+    width = 9 - segment[1][0].bit_length()  # leading zeros give the number's width in bytes
+    unknown = (1 << 7 * width) - 1
+    size = int.from_bytes(segment[1][:width]) & unknown
+    return None if size in (0, unknown) else segment.start(1) + width + size
+
+
 def _mp3_end(part: Part, head: bytes) -> int | None:
     """By the Xing tag in the first frame. Encoders count a little differently, so it proves no truncation."""
     start = 0
@@ -230,6 +243,13 @@ def _check_last_page(part: Part) -> None:
         raise Unreadable("it is truncated within its last page")
 
 
+def _check_last_tag(part: Part) -> None:
+    """Each tag of an FLV file is followed by its size."""
+    size = int.from_bytes(part.at(part.size - 4, 4))
+    if size > part.size - 4 or int.from_bytes(part.at(part.size - 4 - size, 4)[1:]) + _FLV_TAG_HEADER != size:
+        raise Unreadable("it is truncated within its last tag")
+
+
 def _header(pattern: bytes) -> re.Pattern[bytes]:
     return re.compile(pattern, re.DOTALL)
 
@@ -248,7 +268,7 @@ _CONTAINERS = (
     Container(_OGG, _ogg_start),
     Container(_MP3, _mp3_end),
     Container(_header(rb"\0\0\0.ftyp(?!hei|mif1|avi)"), _mp4_end),  # those brands are pictures
-    Container(_header(rb"\x1aE\xdf\xa3.{1,8}B\x86\x81\x01"), None),  # Matroska and WebM
+    Container(_header(rb"\x1aE\xdf\xa3.{1,8}B\x86\x81\x01"), _matroska_end),  # and WebM
     Container(_header(rb"RIFF....AVI "), _avi_end),
     Container(_header(rb"0&\xb2\x75\x8e\x66\xcf\x11"), _asf_end),
     Container(_header(rb"FLV\x01.\0\0\0\x09"), None),
