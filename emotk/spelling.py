@@ -11,11 +11,10 @@ from emotk.errors import DataError, count
 
 log = logging.getLogger(__name__)
 
-# What R, pandas, SQL, spreadsheets and people write in a cell that has no value.
-MISSING = frozenset(
-    {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "\\N", "None", "?", "-"}
-    | {"#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
-)
+# What R, pandas, SQL and people write in place of a blank cell.
+NO_VALUE = frozenset({"NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "\\N", "None", "-"})
+# These too stand where a label is missing. They say that there should be one.
+MISSING = NO_VALUE | {"?", "#N/A", "#NA", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
 
 _WHOLE_NUMBER = re.compile(r"([+-]?)0*(\d+)(?:[.,]0+)?")
 _EXPONENTIAL = re.compile(r"[+-]?\d\.\d+[eE]\+\d\d")  # as numpy and spreadsheets write numbers

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,8 +11,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from emotk.errors import DataError, UsageError, count, some
-from emotk.speakers import CORPUS_COLUMNS, LISTED_IN, SPEAKER, check_people, identify, speaker_columns
+from emotk.speakers import (
+    CORPUS_COLUMNS,
+    LISTED_IN,
+    SPEAKER,
+    check_people,
+    identify,
+    name_key,
+    speaker_columns,
+)
 from emotk.spelling import (
+    MISSING,
     check_case,
     check_missing,
     check_numbers,
@@ -148,7 +157,7 @@ class Utterances:
     def speaker_column(self) -> str:
         """The column that "speaker" stands for, such as `speaker_id` or `actor`; blank if there is none."""
         candidates = speaker_columns(self.columns)
-        filled = [name for name in candidates if any(self.columns[name])]
+        filled = [name for name in candidates if any(map(name_key, self.columns[name]))]
         return next(iter(filled or candidates), "")
 
     def numbers(self, name: str) -> np.ndarray:
@@ -227,6 +236,12 @@ class Utterances:
         if not for_split:
             corpora = np.where(corpora != "", corpora, self.get(LISTED_IN))
         return np.array(identify(self.get(SPEAKER).tolist(), corpora.tolist(), cautious=for_split), object)
+
+    def speakers_spelt_as(self, names: Collection[str]) -> np.ndarray:
+        """The column of speakers, with these spellings where they are the same name, and with NA as a blank."""
+        cells = ["" if cell in MISSING and cell not in names else cell for cell in self.get(SPEAKER)]
+        spellings = respelt(cells, names, lambda name: name_key(name) or name)
+        return np.array([spellings[cell] for cell in cells], object)
 
     def corpora(self) -> np.ndarray:
         """Each row's value in a column such as `corpus` or `dataset`; blank if it has none."""

@@ -192,3 +192,15 @@ def test_results_as_json_a_repr_and_a_data_frame():
 def test_senseless_calls_are_usage_errors(call):
     with pytest.raises(emotk.UsageError):
         call(table("a", "a"))
+
+
+def test_a_prediction_that_is_another_spelling_of_a_class_is_named():
+    results = emotk.evaluate(table(["anger"] * 3, ["anger", "angry", "joy"]))
+    assert results.caveats == ("No reference is angry (is it anger?), so those predictions are wrong.",)
+
+
+def test_confidences_that_are_missing_or_no_probabilities():
+    results = emotk.evaluate(table("aaa", "aab", confidence=["90%", "0,7", "high"]))
+    assert results.ece == pytest.approx(0.2) and "leave out 1 prediction" in results.caveats[0]
+    results = emotk.evaluate(table("aa", "ab", confidence=[90, 60]))
+    assert results.ece is None and "not probabilities" in emotk.as_text(results, confidence=True)

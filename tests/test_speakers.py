@@ -146,3 +146,12 @@ def test_which_labels_look_alike():
     others = "male female, happy unhappy, s01 s02, sad mad, anger fear, positive negative, disgust despair"
     assert all(look_alike(*pair.split()) for pair in twins.split(","))
     assert not any(look_alike(*pair.split()) for pair in others.split(","))
+
+
+def test_an_enrolled_speaker_under_another_spelling_is_no_stranger_and_cannot_enrol_again(toy):
+    manifest = emotk.load(toy / "all.csv")
+    cascade = emotk.train_cascade(manifest, mixtures=2)
+    probe = manifest.take(np.arange(4)).assign(speaker=["S1", "s01", "NA", "s10"])
+    assert list(emotk.identify(cascade, probe).reference) == ["s01", "s01", "", "unknown"]
+    with pytest.raises(emotk.DataError, match="s1"):
+        emotk.enrol(cascade, probe, speaker="s1")

@@ -49,6 +49,8 @@ def test_manifests_as_people_save_them(tmp_path, text):
         ("id,path\nx,a.wav\nx,b.wav\n", "more than once: x"),
         ("path,start,end\na.wav,2,1\n", "start before end"),
         ("path,start\na.wav,1:75\n", "seconds"),
+        ("path,start,end\na.wav,#VALUE!,2\n", "'#VALUE!' to '2'"),
+        ('path,end\na.wav,"1,234.5"\n', "'1,234.5'"),
         ("path,channel\na.wav,0\n", "count from 1"),
         ("path,emotion\n,x\n", "no path"),
         ('path,emotion\na.wav,"x\nb.wav,y\n', "quote"),

@@ -8,7 +8,7 @@ from emotk.errors import count, some
 from emotk.evaluation.folds import SPEAKER_IN_TRAINING, speaker_caveat
 from emotk.evaluation.metrics import label_indices
 from emotk.evaluation.outcomes import Outcomes
-from emotk.evaluation.scores import UNKNOWN
+from emotk.evaluation.scores import OK, UNKNOWN
 from emotk.spelling import look_alike, number_key
 
 _LISTED = 5  # classes that a caveat names
@@ -20,7 +20,9 @@ def caveats_of(outcomes: Outcomes, classes: Collection[str]) -> list[str]:
     found = [
         speaker_caveat(outcomes.table.get(SPEAKER_IN_TRAINING)),
         _lacking_classes(outcomes, classes),
+        _stray_predictions(outcomes, classes),
         _repeated_utterances(outcomes),
+        _unusable_confidences(outcomes),
     ]
     return [caveat for caveat in found if caveat]
 
@@ -28,7 +30,7 @@ def caveats_of(outcomes: Outcomes, classes: Collection[str]) -> list[str]:
 def _lacking_classes(outcomes: Outcomes, classes: Collection[str]) -> str:
     """Names the reference classes that the model cannot have right, since it lacks them or never gives them."""
     references = set(outcomes.table["reference"]) - {UNKNOWN}
-    answers = set(classes or outcomes.table["predicted"]) - {""}
+    answers = {*classes, *outcomes.table["predicted"]} - {""}
     keys = {number_key(answer) for answer in answers}
     lacking = sorted(label for label in references if number_key(label) not in keys)
     if not lacking:
@@ -38,6 +40,15 @@ def _lacking_classes(outcomes: Outcomes, classes: Collection[str]) -> str:
     affected = outcomes.totals[label_indices(np.array(lacking, object), outcomes.labels)].sum()
     cause = "The model has no class" if classes else "Nothing is predicted as"
     return f"{cause} {some(named, _LISTED)}, which makes {count(affected, 'utterance')} wrong."
+
+
+def _stray_predictions(outcomes: Outcomes, classes: Collection[str]) -> str:
+    """Names the predicted labels that are no class, and look like another spelling of one that is predicted."""
+    references, answers = set(outcomes.table["reference"]), set(outcomes.table["predicted"]) - {""}
+    candidates = sorted(references & answers)[:_MOST_COMPARED]
+    strays = sorted(answers - references - set(classes))[:_MOST_COMPARED]
+    named = [name for label in strays if (name := _with_look_alike(label, candidates)) != label]
+    return f"No reference is {some(named, _LISTED)}, so those predictions are wrong." if named else ""
 
 
 def _with_look_alike(label: str, candidates: Sequence[str]) -> str:
@@ -53,3 +64,11 @@ def _repeated_utterances(outcomes: Outcomes) -> str:
         f"The overall figures pool {count(len(outcomes.table), 'prediction')} "
         f"of {count(distinct, 'utterance')}."
     )
+
+
+def _unusable_confidences(outcomes: Outcomes) -> str:
+    confidence = outcomes.table.numbers("confidence")[outcomes.status == OK]
+    lacking = np.sum(~np.isfinite(confidence))
+    if 0 < lacking < len(confidence):
+        return f"The figures by confidence leave out {count(lacking, 'prediction')} with no number for it."
+    return ""

@@ -24,11 +24,12 @@ _SAME_CONFIDENCE = 0.005  # a spreadsheet may have rounded one copy of a row to 
 
 
 def model_classes(table: Utterances) -> list[str]:
-    """The classes that the columns p_<label> name. There are none unless they hold every prediction."""
+    """The classes that the columns p_<label> name. There are none if those hold something else, as p_value does."""
     classes = [name.removeprefix("p_") for name in table.columns if name.startswith("p_")]
-    known = {number_key(label).casefold() for label in (*classes, *MISSING, "", UNKNOWN)}
-    answers = {number_key(label.strip()).casefold() for label in set(table.get("predicted"))}
-    return classes if answers <= known and len(classes) > 1 else []
+    known = {number_key(label).casefold() for label in classes}
+    answers = {label.strip() for label in table.get("predicted")} - MISSING - {"", UNKNOWN}
+    predicted = not answers or any(number_key(label).casefold() in known for label in answers)
+    return classes if predicted and len(classes) > 1 else []
 
 
 def without_probabilities(table: Utterances, classes: Sequence[str]) -> Utterances:

@@ -61,7 +61,7 @@ class Results:
     unlabelled: int  # rows that have no reference, and are not counted
     breakdowns: dict[str, dict[str, Share]]
     confidence: list[Bin]  # empty if the predictions have none
-    ece: float | None  # the expected calibration error of those confidences
+    ece: float | None  # the expected calibration error of those confidences, if they lie from 0 to 1
     detection: Detection | None  # if the predictions have a match, and some are of strangers
     against: Comparison | None = None
     caveats: tuple[str, ...] = ()  # what a reader of the figures must know, in sentences
@@ -143,6 +143,7 @@ def results_of(outcomes: Outcomes, by: Sequence[str], unlabelled: int, seed: int
     uars, accuracies = bootstrap.resample(outcomes.reference, [outcomes.right], units, seed)
     confidence = table.numbers("confidence")
     known = np.isfinite(confidence) & (outcomes.status == OK)
+    probabilities = known.any() and confidence[known].min() >= 0 and confidence[known].max() <= 1
     return Results(
         count=len(table),
         uar=outcomes.uar,
@@ -160,7 +161,7 @@ def results_of(outcomes: Outcomes, by: Sequence[str], unlabelled: int, seed: int
         unlabelled=unlabelled,
         breakdowns={column: breakdown(outcomes, table.merged(column)) for column in by},
         confidence=_by_confidence(outcomes, confidence, known),
-        ece=metrics.calibration_error(confidence[known], outcomes.right[known]) if known.any() else None,
+        ece=metrics.calibration_error(confidence[known], outcomes.right[known]) if probabilities else None,
         detection=_detection(outcomes),
     )
 

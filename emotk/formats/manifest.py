@@ -12,7 +12,7 @@ from emotk.errors import DataError, some
 from emotk.formats.files import PathLike, Source
 from emotk.formats.output import is_pipe
 from emotk.formats.tables import read_table, write_table
-from emotk.spelling import MISSING, plain_number
+from emotk.spelling import NO_VALUE, plain_number
 from emotk.utterances import LOCATION, Utterances
 
 _LATEST = 1e9  # seconds
@@ -40,17 +40,17 @@ def read_recordings(source: Source) -> Utterances:
 
 def _seconds(cell: str) -> str:
     """A time such as 65.5, "65,5", "65.5 s", 1:05.5 or 0:01:05.5, in seconds. Other text stays as it is."""
-    if cell in MISSING:
+    if cell in NO_VALUE:
         return ""
     time = re.sub(r"(?<=\d)\s*(s|secs?|seconds)$", "", cell.replace(",", "."))
     if not (clock := _CLOCK.fullmatch(time)):
-        return time
+        return time if time.count(".") <= 1 else cell
     hours, minutes, seconds = clock.groups("0")
     return f"{(3600 * int(hours) + 60 * int(minutes) + Decimal(seconds)).normalize():f}"
 
 
 def _channel(cell: str) -> str:
-    return "" if cell in MISSING else plain_number(cell)
+    return "" if cell in NO_VALUE else plain_number(cell)
 
 
 def checked_recordings(table: Utterances) -> Utterances:

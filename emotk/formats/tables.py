@@ -20,7 +20,7 @@ from emotk.utterances import Utterances
 _HEADER_WITHIN = 20  # lines
 _DELIMITERS = ",;\t"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_INVISIBLE = "\ufeff\u200b\u2060"  # byte-order marks inside joined files, and spaces without width
+_INVISIBLE = "\ufeff\u200b\u2060\0"  # byte-order marks inside joined files, and padding without width
 _FILE_NAME = re.compile(r"\S\.[A-Za-z]\w{1,3}$")
 # A spreadsheet would run such a cell. Plain numbers are safe, and leading apostrophes nest.
 _FORMULA = re.compile(r"'*(?![+-]?\d*\.?\d+([eE][+-]?\d+)?$)[=+\-@\t\r].", re.DOTALL)

@@ -55,11 +55,11 @@ def _parts(results: Results, confidence: bool) -> list[Part]:
         plot = Figure(
             "UAR by confidence; areas show counts", partial(plots.confidence, {"": results.confidence})
         )
-        parts += [
-            Heading("By confidence"),
-            f"Expected calibration error: {results.ece:.3f}.",
-            [plot, _breakdown("confidence", shares)],
-        ]
+        if results.ece is None:
+            calibration = "These confidences are not probabilities, so there is no calibration error."
+        else:
+            calibration = f"Expected calibration error: {results.ece:.3f}."
+        parts += [Heading("By confidence"), calibration, [plot, _breakdown("confidence", shares)]]
     for column, shares in results.breakdowns.items():
         uars = {name: share.uar for name, share in shares.items()}
         plot = _rates(f"UAR by {column}", uars, "UAR", results.uar)

@@ -132,8 +132,9 @@ class Identification:
         columns["match"] = shown(match)
         if self.alphas:
             columns["alpha"] = np.resize(np.array([f"{alpha:g}" for alpha in self.alphas], object), len(rows))
-        enrolled = label_indices(table.get(SPEAKER), ("", *names[SPEAKER])) <= len(names[SPEAKER])
-        columns["reference"] = np.where(enrolled, table.get(SPEAKER), UNKNOWN)
+        speakers = table.speakers_spelt_as(names[SPEAKER])
+        enrolled = label_indices(speakers, ("", *names[SPEAKER])) <= len(names[SPEAKER])
+        columns["reference"] = np.where(enrolled, speakers, UNKNOWN)
         status[heard & (match <= self.threshold)] = UNKNOWN
         probabilities = softmax(logits[SPEAKER])
         probabilities[status != OK] = activations[status != OK] = np.nan

@@ -6,6 +6,7 @@ import numpy as np
 
 from emotk.errors import DataError, some
 from emotk.evaluation.scores import UNKNOWN
+from emotk.speakers import name_key
 from emotk.systems.cascade.model import EMOTION, GENDER, SPEAKER, Cascade
 from emotk.utterances import Utterances
 
@@ -32,8 +33,8 @@ def check_speakers(table: Utterances, enrolled: Cascade | None = None) -> None:
     speakers = table.groups([SPEAKER])[0]
     if UNKNOWN in speakers:
         raise DataError(f"{table.source} has a speaker called {UNKNOWN}, which is the answer for a stranger.")
-    known = {name.casefold() for name in enrolled.names[SPEAKER]} if enrolled else set()
-    if enrolled and (twice := [name for name in speakers if name.casefold() in known]):
+    known = {name_key(name) or name for name in enrolled.names[SPEAKER]} if enrolled else set()
+    if enrolled and (twice := [name for name in speakers if (name_key(name) or name) in known]):
         raise DataError(
             f"{enrolled.source} already has {some(twice)}. Choose another name, or train it again."
         )
