@@ -350,6 +350,17 @@ def test_segments_in_any_order_decode_each_file_once(tmp_path, monkeypatch, file
             assert sorted(opened) == sorted(paths)
 
 
+def test_a_damaged_file_is_decoded_once_for_all_its_rows(tmp_path, monkeypatch):
+    path = write(tmp_path / "a.mp3", tone(440, 4))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    (tmp_path / "m.csv").write_text("path,start,end\n" + "".join(f"a.mp3,{n},{n + 1}\n" for n in range(4)))
+    calls, decode = [], ffmpeg.decode
+    monkeypatch.setattr(ffmpeg, "decode", lambda *arguments: calls.append(arguments) or decode(*arguments))
+    with pytest.raises(emotk.DataError, match="4 of 4"):
+        emotk.extract(tmp_path / "m.csv")
+    assert len(calls) == 1
+
+
 def test_a_long_decoded_file_waits_on_disk_and_is_the_same(tmp_path, monkeypatch):
     path = write(tmp_path / "a.m4a", tone(440, 10), layout="stereo")
     expected = read(path)[0]

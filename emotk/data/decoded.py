@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from emotk.compute.spool import Spool
-from emotk.formats.sound import Sound, Unreadable, open_sound
+from emotk.formats.sound import Sound, open_sound
 from emotk.formats.sound.samples import copied_to
 
 _KEPT_APART = 8  # any more share one temporary file, which bounds both memory and open files
@@ -18,7 +18,6 @@ _KEPT_APART = 8  # any more share one temporary file, which bounds both memory a
 class _Entry:
     lock: threading.Lock = field(default_factory=threading.Lock)
     sound: Sound | None = None
-    fault: str = ""
 
 
 class DecodedFiles:
@@ -59,15 +58,9 @@ class DecodedFiles:
         with self._lock:
             entry = self._entries.setdefault(path, _Entry())
         with entry.lock:  # other threads wait for this one's result
-            if entry.fault:
-                raise Unreadable(entry.fault)
             if entry.sound is not None:
                 return entry.sound
-            try:
-                sound = open_sound(path)
-            except Unreadable as error:
-                entry.fault = str(error)
-                raise
+            sound = open_sound(path)
             if sound.decoded:
                 entry.sound = sound if len(self._entries) <= _KEPT_APART else self._set_aside(sound)
             else:

@@ -19,10 +19,13 @@ _SEEKABLE = {"PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE"
 _UNKNOWN_LENGTH = 1 << 62
 _NOT_TEXT = re.compile(rb"[\0-\x08\x0e-\x1a]")
 _TYPESCRIPT = ".ts", ".mts"  # also suffixes of video
+_LARGE = 1 << 20  # bytes
 _HDF5 = b"\x89HDF"
 _MACHINE_FAULTS = errno.EMFILE, errno.ENFILE, errno.ENOMEM  # no recording is to blame for these
 
 Version = tuple[int, ...]  # changes whenever a file does
+_single_files: set[Version] = set()  # large ones, which are not searched again for each segment
+_faults: dict[Version, str] = {}  # so that a damaged file is not decoded again for each segment
 
 
 def open_sound(path: str) -> Sound:
@@ -84,10 +87,6 @@ def _opened(path: str) -> Iterator[tuple[Part, Version]]:
         raise Unreadable(str(error.strerror).lower()) from None
 
 
-_single_files: set[Version] = set()  # large ones, which are not searched again for each segment
-_LARGE = 1 << 20  # bytes
-
-
 def _is_single(file: Part, version: Version) -> bool:
     """Whether the file is one recording, and no longer than its header says."""
     if version in _single_files:
@@ -134,7 +133,12 @@ def _sound_file(path: str) -> Any:
 
 @lru_cache(1)  # the first recording is opened twice: for its rate, and then for its samples
 def _decoded(decode: Callable[[str], Sound], path: str, version: Version) -> Sound:
-    return decode(path)
+    if version not in _faults:
+        try:
+            return decode(path)
+        except Unreadable as error:
+            _faults[version] = str(error)
+    raise Unreadable(_faults[version])
 
 
 def _by_ffmpeg(path: str) -> Sound:
