@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from numbers import Integral
 from typing import SupportsInt
 
 
@@ -34,3 +35,8 @@ def some(names: Iterable[object], limit: int = 12) -> str:
 def count(number: SupportsInt, noun: str) -> str:
     plural = "" if number == 1 else "es" if noun.endswith("s") else "s"
     return f"{int(number):,} {noun}{plural}"
+
+
+def check_seed(seed: object) -> None:
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise UsageError(f"The seed must be a whole number from 0, not {seed!r}.")

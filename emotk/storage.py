@@ -1,108 +1,123 @@
-"""Loading and saving anything, by what it is. Each kind's module is imported only when it is needed."""
+"""Loading and saving anything, by what it is. A system's code is imported only when one of its files is read."""
 
-import re
+import os
+import pkgutil
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
-from emotk.errors import DataError, UsageError
-from emotk.formats import container, workbook
+import h5py
+
+from emotk.errors import DataError, UsageError, file_errors
+from emotk.evaluation import layout as score_files
+from emotk.evaluation.scores import Scores
+from emotk.features.alignment import Alignment
+from emotk.features.table import Features
+from emotk.formats import alignment as alignment_files
+from emotk.formats import container
+from emotk.formats import features as feature_files
 from emotk.formats.files import PathLike, Source, opened
-from emotk.formats.folders import AUDIO_SUFFIXES
-from emotk.formats.kinds import CSV, check_output, suffix_of, table_kind
+from emotk.formats.forms import TABLE_SUFFIXES, foreign_form
+from emotk.formats.kinds import CSV, KINDS, check_output, check_stored_kind, suffix_of, table_kind, titles
 from emotk.formats.manifest import read_manifest, with_ids, write_manifest
-from emotk.formats.scripts import FOLDER_SCRIPTS
 from emotk.formats.tables import read_table, write_table
 from emotk.utterances import Utterances
 
-# Each HDF5 kind has a module and a class of the same name.
-HDF5_KINDS = {
-    "features": "features",
-    "model": "a model",
-    "alignment": "an alignment",
-    "scores": "scores",
-    "dbn": "a DBN",
-    "cascade": "a speaker cascade",
+_DATA_LAYOUTS: dict[str, Any] = {
+    "features": feature_files,
+    "alignment": alignment_files,
+    "scores": score_files,
 }
-_LAYOUTS = {
-    "features": "emotk.formats.features",
-    "alignment": "emotk.formats.alignment",
-    "scores": "emotk.evaluation.layout",
-    "model": "emotk.systems.gmm_hmm.layout",
-    "dbn": "emotk.systems.hybrid.layout",
-    "cascade": "emotk.systems.cascade.layout",
-}
-_TITLES = HDF5_KINDS | {"manifest": "a manifest", "predictions": "predictions"}
-TABLE_SUFFIXES = ".csv", ".tsv", ".txt", *workbook.SUFFIXES, *workbook.OTHER_SUFFIXES
-_FOREIGN = {".scp": "script", ".ark": "archive", ".textgrid": "textgrid", ".mmf": "mmf"}
-_FOREIGN |= dict.fromkeys(
-    [".htk", ".mfc", ".mfcc", ".plp", ".fb", ".fbk", ".fbank", ".fea", ".usr"], "parameters"
-)
+_DATA_KINDS = {Features: "features", Alignment: "alignment", Scores: "scores"}
+HDF5_KINDS = *_DATA_LAYOUTS, "model", "dbn", "cascade"  # the last three write themselves
 
 
-def kind_of(thing: object) -> str:
-    if isinstance(thing, Utterances):
-        return "predictions" if "predicted" in thing and "path" not in thing else "manifest"
-    return type(thing).__name__.lower()
-
-
-def foreign_form(source: Source) -> str:
-    """Which other tool's format this is, if any."""
-    suffix = source.path.suffix.lower()
-    if suffix in AUDIO_SUFFIXES or suffix in (".h5", ".csv"):
-        return ""
-    if source.path.is_dir():
-        return "folder" * any((source.path / name).is_file() for name in FOLDER_SCRIPTS)
-    return _FOREIGN.get(suffix) or "mmf" * bool(re.match(rb"(\xef\xbb\xbf)?\s*~[ohv]", source.head()))
-
-
-def read(source: Source, *kinds: str) -> Any:
-    """What the source holds, which must be one of the kinds if any are given."""
-    needed = " or ".join(_TITLES[kind] for kind in kinds)
-    if source.is_hdf5:
-        file = container.open_stamped(source)
-        kind = container.text_attribute(file, "kind")
-        if kind not in HDF5_KINDS or (kinds and kind not in kinds):
-            raise DataError(f"{source.name} holds {_TITLES.get(kind, kind)}, not {needed or 'a known kind'}.")
-        with container.blamed_on(source.name):
-            return import_module(_LAYOUTS[kind]).read(file, source.name)
-    if form := foreign_form(source):
-        from emotk.data import foreign
-
-        if source.path.is_dir() and "model" in kinds:
-            raise DataError(f"{source.name} is a folder. Name the model's file in it.")
-        if form == "mmf":
-            thing = import_module("emotk.systems.gmm_hmm.htk").read_model(source)
-        else:
-            thing = foreign.read(source, form, kinds == ("features",))
-        if kinds and kind_of(thing) not in kinds:
-            raise DataError(f"{source.name} holds {_TITLES[kind_of(thing)]}, not {needed}.")
-        return with_ids(thing) if isinstance(thing, Utterances) else thing
-    binary = b"\0" in source.head() and source.path.suffix.lower() not in TABLE_SUFFIXES
-    if binary or (kinds and set(kinds) <= HDF5_KINDS.keys()):
-        advice = " Make them with emo-featx." if kinds == ("features",) else ""
-        raise DataError(f"{source.name} does not hold {needed or 'anything that emotk wrote'}.{advice}")
-    if "predictions" in kinds or (not kinds and source.head().startswith(b"id,status,predicted,")):
-        return read_table(source, ["predicted"])
-    return read_manifest(source)
-
-
+@file_errors()
 def load(path: PathLike) -> Any:
-    """The features, model, DBN, cascade, alignment, scores, manifest or predictions in a file.
+    """Read any of emotk's files, or one of HTK's, Kaldi's or Praat's.
 
-    HTK's, Kaldi's and Praat's files give features, a model or a manifest.
+    Parameters
+    ----------
+    path
+        A file, a Kaldi data folder, or ``"-"`` for standard input.
+
+    Returns
+    -------
+    Features, Model, Dbn, Cascade, Alignment, Scores or Utterances
+        The last is a manifest or predictions. The frames of features stay on disk until they are needed.
     """
     with opened(path) as source:
         return read(source)
+
+
+@file_errors()
+def load_as(argument: object, *kinds: str) -> Any:
+    """An argument that may be an object or its file. It must be of one of the kinds, if any are given."""
+    if isinstance(argument, str | os.PathLike):
+        with opened(argument) as source:
+            return read(source, *kinds)
+    kind = kind_of(argument)
+    if isinstance(argument, Utterances) and {"manifest", "predictions"} & set(kinds):
+        return argument  # whoever reads a table says which columns it lacks
+    if kind not in (kinds or KINDS):
+        raise UsageError(
+            f"Pass {titles(kinds) or 'something that emotk made'}, or its file; not {type(argument).__name__}."
+        )
+    return argument
+
+
+@file_errors()
+def save(thing: Any, path: PathLike, *, history: Sequence[str] = ("emotk.save",), kind: str = "") -> None:
+    """Write what `load` reads. The file appears whole or not at all.
+
+    Parameters
+    ----------
+    thing
+        Anything that `load` returns.
+    path
+        An existing file is replaced only by one of its own kind. Scores become CSV if the name ends in .csv, and a
+        timeline may be a .TextGrid. A suffix that names any other format is refused.
+    history
+        The commands that made it, which emo-info lists.
+    kind
+        The kind of file, in place of the one that the thing and the name imply. With ``"features"``, the thing may
+        be what `extract_batches` yields.
+    """
+    kind = kind or output_kind(thing, path)
+    check_output(path, kind)
+    if kind == "textgrid":
+        from emotk.formats.textgrid import write_timeline
+
+        if not thing.spans:
+            raise UsageError(f"Cannot write {path}: only a timeline's scores make a TextGrid.")
+        write_timeline(thing.predictions(), ",".join(thing.by), path)
+    elif kind in ("manifest", "predictions"):
+        table = thing if isinstance(thing, Utterances) else thing.predictions()
+        write = write_manifest if "path" in table else write_table
+        write(table, path)
+    else:
+        with container.create(path, kind, history) as file:
+            if kind in _DATA_LAYOUTS:
+                _DATA_LAYOUTS[kind].write(file, thing)
+            else:
+                thing.write(file)
+
+
+def kind_of(thing: object) -> str:
+    """Blank for something that emotk does not store."""
+    if isinstance(thing, Utterances):
+        return "predictions" if "predicted" in thing and "path" not in thing else "manifest"
+    kind = _DATA_KINDS.get(type(thing)) or getattr(type(thing), "kind", "")
+    return kind if kind in HDF5_KINDS else ""
 
 
 def output_kind(thing: object, path: PathLike) -> str:
     """The kind of file that `save` makes of this thing under this name."""
     if isinstance(thing, Utterances):
         return table_kind(thing.columns)
-    kind = kind_of(thing)
-    if kind not in HDF5_KINDS:
-        raise TypeError(f"emotk has no file format for {type(thing).__name__}")
+    if not (kind := kind_of(thing)):
+        raise UsageError(f"emotk has no file format for {type(thing).__name__}.")
     if kind == "scores" and suffix_of(path) in CSV.suffixes:
         return "predictions"
     if kind == "scores" and suffix_of(path) == ".textgrid":
@@ -110,22 +125,54 @@ def output_kind(thing: object, path: PathLike) -> str:
     return kind
 
 
-def save(thing: Any, path: PathLike, *, history: Sequence[str] = ("emotk.save",), kind: str = "") -> None:
-    """Writes what `load` reads. Scores become CSV if the name ends in .csv, and a timeline may be a .TextGrid.
+def read(source: Source, *kinds: str) -> Any:
+    """What the source holds, which must be one of the kinds if any are given."""
+    if source.is_hdf5:
+        return _read_hdf5(source, kinds or HDF5_KINDS)
+    if form := foreign_form(source):
+        return _read_foreign(source, form, kinds)
+    binary = b"\0" in source.head() and source.path.suffix.lower() not in TABLE_SUFFIXES
+    if binary or (kinds and set(kinds) <= set(HDF5_KINDS)):
+        advice = " Make them with emo-featx." if kinds == ("features",) else ""
+        raise DataError(
+            f"{source.name} does not hold {titles(kinds) or 'anything that emotk wrote'}.{advice}"
+        )
+    if "predictions" in kinds or (not kinds and source.head().startswith(b"id,status,predicted,")):
+        return read_table(source, ["predicted"])
+    return read_manifest(source)
 
-    An existing file is replaced only by one of its own kind; otherwise this raises DataError. A suffix that names
-    another format raises UsageError. `kind` chooses the kind of file in place of the name.
-    """
-    kind = kind or output_kind(thing, path)
-    check_output(path, kind)
-    if kind == "textgrid":
-        if not thing.spans:
-            raise UsageError(f"Cannot write {path}: only a timeline's scores make a TextGrid.")
-        import_module("emotk.formats.textgrid").write_timeline(thing.predictions(), ",".join(thing.by), path)
-    elif kind in ("manifest", "predictions"):
-        table = thing if isinstance(thing, Utterances) else thing.predictions()
-        write = write_manifest if "path" in table else write_table
-        write(table, path)
+
+def _read_hdf5(source: Source, kinds: Sequence[str]) -> Any:
+    file = container.open_stamped(source)
+    kind = container.text_attribute(file, "kind")
+    check_stored_kind(source.name, kind, kinds)
+    with container.blamed_on(source.name):
+        layout = _DATA_LAYOUTS.get(kind) or import_module(f"emotk.systems.{_system_of(file, kind)}.layout")
+        return layout.read(file, source.name)
+
+
+def _system_of(file: h5py.File, kind: str) -> str:
+    """The folder of `systems` that reads this file."""
+    if kind != "model":
+        return {"dbn": "hybrid", "cascade": "cascade"}[kind]
+    if "recogniser" in file.attrs:
+        folders = pkgutil.iter_modules([str(Path(__file__).with_name("systems"))])
+        return container.text_attribute(
+            file, "recogniser", [folder.name for folder in folders if folder.ispkg]
+        )
+    branch = file["branches/0"]  # release 0.1.0 did not name the system
+    return "pooled" if "pooled" in branch else "hybrid" if "hmms/network" in branch else "gmm_hmm"
+
+
+def _read_foreign(source: Source, form: str, kinds: Sequence[str]) -> Any:
+    if source.path.is_dir() and "model" in kinds:
+        raise DataError(f"{source.name} is a folder. Name the model's file in it.")
+    if form == "mmf":
+        thing = import_module("emotk.systems.gmm_hmm.htk").read_model(source)
     else:
-        with container.create(path, kind, history) as file:
-            import_module(_LAYOUTS[kind]).write(file, thing)
+        from emotk.data import foreign
+
+        thing = foreign.read(source, form, tuple(kinds) == ("features",))
+    if kinds:
+        check_stored_kind(source.name, kind_of(thing), kinds)
+    return with_ids(thing) if isinstance(thing, Utterances) else thing

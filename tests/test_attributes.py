@@ -34,8 +34,6 @@ VALUES = [
     *([1, 2], ["a", "b"], np.zeros(0), h5py.Empty("f"), np.zeros((), "i,i")),
 ]
 JSON_VALUES = [None, "text", -1, 0, 0.5, 1e300, float("nan"), [], ["text"], {"a": 1}]
-# These files' layouts do not use the checked readers yet.
-UNCHECKED = "gmm", "hybrid", "sphmm", "pooled", "dbn", "cascade-default", "cascade-paper"
 JSON_EDITS = 25  # of each mapping, drawn at random
 
 
@@ -81,8 +79,6 @@ def use(path):
 @pytest.mark.parametrize("original", sorted(FOLDER.glob("*.h5")), ids=lambda path: path.stem)
 def test_an_edited_attribute_is_used_or_refused(original, tmp_path):
     """Any other exception fails the test, as do NumPy's warnings and probabilities that are not finite."""
-    if original.stem in UNCHECKED:
-        pytest.xfail("its layout reads attributes unchecked")
     chance, faults = random.Random(original.name), []
     for group, name, stored in attributes(original):
         for value in edits(stored, chance):

@@ -11,10 +11,12 @@ from scipy.stats import binomtest, norm
 
 import emotk
 from emotk import defaults
+from emotk.compute.shards import Joined
 from emotk.evaluation.comparison import mcnemar_p, shahin_t
 from emotk.evaluation.detection import measure
 from emotk.gmm.mixtures import Mixtures
-from emotk.systems.cascade.adapted import Adapted, adapt, pool
+from emotk.systems.cascade.adapted import AdaptedClasses, adapt
+from emotk.systems.gmm_hmm.ubm import ubm_statistics
 
 SMALL = {"default": {"mixtures": 8}, "paper": {"states": 3, "mixtures": 1, "passes": 2}}
 
@@ -49,9 +51,10 @@ def test_prosody_measures_a_known_glide():
 def test_adapted_scores_and_means_follow_their_formulas():
     rng = np.random.default_rng(0)
     weights, means, deviations = rng.dirichlet([1] * 4), rng.normal(size=(4, 3)), rng.uniform(0.5, 2, (4, 3))
-    universal = Mixtures(weights[None], means[None], deviations[None] ** 2, np.zeros(3), np.ones(3))
+    ubm = Mixtures(weights[None], means[None], deviations[None] ** 2, np.zeros(3), np.ones(3))
     frames, offsets = rng.normal(size=(50, 3)).astype(np.float32), np.array([0, 50])
-    shifts = adapt(np.zeros((1, 4, 3), np.float32), pool(universal, frames, offsets), np.zeros(1, int), 5)
+    sums = ubm_statistics(ubm, Joined(frames, offsets))
+    shifts = adapt(np.zeros((1, 4, 3), np.float32), sums, np.zeros(1, int), 5)
 
     def joint(centres):
         return np.log(weights) + norm.logpdf(frames[:, None], centres, deviations).sum(axis=2)
@@ -59,7 +62,7 @@ def test_adapted_scores_and_means_follow_their_formulas():
     shares = softmax(joint(means), axis=1)
     moved = (shares.T @ frames + 5 * means) / (shares.sum(axis=0)[:, None] + 5)
     assert_allclose(means + shifts[0] * deviations, moved, atol=1e-5)
-    score = Adapted(universal, shifts).score(frames, offsets).item()
+    score = AdaptedClasses((), None, None, shifts).log_ratios(sums).item()
     assert score == pytest.approx(np.sum(shares * (joint(moved) - joint(means))), abs=1e-3)
     assert score < np.sum(logsumexp(joint(moved), axis=1) - logsumexp(joint(means), axis=1))
 
@@ -97,11 +100,10 @@ def test_the_cascade_is_its_stages_decoded_by_hand(voices):
 def test_the_default_system_sums_over_gender_and_emotion(voices):
     train, test = voices
     cascade = trained(train, "default")
-    joint, found = emotk.decode(cascade.stages[-1].model, test), emotk.identify(cascade, test)
-    owners = np.array([label.split("/")[-1] for label in joint.labels])
-    assert_allclose(
-        found.probabilities, joint.probabilities @ (owners[:, None] == np.array(found.labels)), atol=1e-6
-    )
+    found, frames = emotk.identify(cascade, test), cascade.select_streams(test).stream()
+    joint = softmax(cascade.scale * cascade.background.activations(cascade.speakers, frames), axis=1)
+    owners = cascade.options["speaker"]
+    assert_allclose(found.probabilities, joint @ (owners[:, None] == np.array(found.labels)), atol=1e-6)
     assert accuracy(found, "gender") > 0.7 and accuracy(found, "emotion") > 0.6
 
 

@@ -12,6 +12,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import emotk
+from emotk.compute import progress
 from emotk.compute.shards import map_shards
 from emotk.data import recordings
 from emotk.features import table
@@ -106,7 +107,7 @@ def test_a_worker_killed_midway(cluster, toy, model, tmp_path, monkeypatch):
     for module in table, recordings:
         monkeypatch.setattr(module, "SHARD_BYTES", 30_000)
     expected = emotk.decode(model, toy / "all.csv").fused
-    monkeypatch.setattr(recordings, "map_shards", slowly)
+    monkeypatch.setattr(progress, "map_shards", slowly)
     with emotk.cluster(cluster[0]):
         assert_array_equal(emotk.decode(model, toy / "all.csv").fused, expected)
     assert cluster[1][0].poll() is not None

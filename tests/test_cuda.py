@@ -15,14 +15,14 @@ from numpy.testing import assert_array_equal
 import emotk
 from emotk.dbn import device as devices
 from emotk.dbn.backprop import Backpropagation
-from emotk.dbn.device import SAMPLED, Pace, open_device
+from emotk.dbn.device import SAMPLED, SgdSettings, open_device
 from emotk.dbn.network import sweep
 from emotk.dbn.rbm import ContrastiveDivergence, Rbm
 from emotk.dbn.windows import spans
 from tests.emulator import KERNELS, NAMES, Emulator
 from tests.test_dbn import random_layers, random_windows
 
-PACE = Pace(0.01, 0.9, 0.01)
+PACE = SgdSettings(0.01, 0.9, 0.01)
 # Frames, minibatch, dims, context and layers.
 SHAPES = [
     (5, 7, 1, 1, [1, 2]),

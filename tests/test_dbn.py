@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, log_softmax, logsumexp
 
 from emotk.dbn.backprop import Backpropagation
-from emotk.dbn.device import SAMPLED, Pace, open_device
+from emotk.dbn.device import SAMPLED, SgdSettings, open_device
 from emotk.dbn.network import Layer, sweep
 from emotk.dbn.rbm import ContrastiveDivergence, Rbm
 from emotk.dbn.windows import Windows, spans
@@ -68,9 +68,9 @@ def test_gradients_match_finite_differences(sizes, count, batch):
         return entropy + penalty / 2 * sum((layer.weights**2).sum() for layer in layers)
 
     trainer = Backpropagation(device, windows, layers, [layer.zeros() for layer in layers], batch)
-    assert trainer.epoch(np.arange(count), targets, spans(count, batch), Pace(1, 0, cost)) == pytest.approx(
-        loss(0), rel=1e-5
-    )
+    assert trainer.epoch(
+        np.arange(count), targets, spans(count, batch), SgdSettings(1, 0, cost)
+    ) == pytest.approx(loss(0), rel=1e-5)
     for layer, velocity in zip(layers, trainer.velocities, strict=True):
         for values, step in zip(layer, velocity.get(device), strict=True):
             for place in [(-1,) * values.ndim, *(tuple(rng.integers(values.shape)) for _ in range(15))]:
@@ -85,7 +85,7 @@ def test_gradients_match_finite_differences(sizes, count, batch):
 @pytest.mark.parametrize("gaussian", [True, False])
 @pytest.mark.parametrize(("hidden", "count", "below"), [(5, 3, []), (200, 128, []), (67, 100, [90, 33])])
 def test_a_step_of_contrastive_divergence_is_its_formula(gaussian, hidden, count, below):
-    rng, device, pace = np.random.default_rng(0), open_device("cpu", 2), Pace(0.1, 0.9, 0.01)
+    rng, device, pace = np.random.default_rng(0), open_device("cpu", 2), SgdSettings(0.1, 0.9, 0.01)
     windows = random_windows(rng, [count], 39, 3)
     *layers, top = random_layers(rng, [windows.width, *below, hidden])
     v0 = spliced(windows)
@@ -161,7 +161,7 @@ def test_training_raises_the_exact_likelihood(gaussian):
     for epochs in 1, 4, 15:
         for _ in range(epochs):
             trainer.epoch(
-                rng.permutation(1000), spans(1000, 50), Pace(0.002 if gaussian else 0.03, 0.9, 0), rng
+                rng.permutation(1000), spans(1000, 50), SgdSettings(0.002 if gaussian else 0.03, 0.9, 0), rng
             )
         likelihoods.append(exact_log_likelihood(trainer.rbm.get(device), data, gaussian))
     print(likelihoods)

@@ -10,8 +10,8 @@ import emotk
 from emotk.dbn.device import open_device
 from emotk.features import table
 from emotk.formats.checkpoint import Checkpoint
-from emotk.systems.hybrid import finetune, pretrain
-from emotk.systems.hybrid.sampling import Deck, Descent
+from emotk.systems.hybrid import annealing, pretrain
+from emotk.systems.hybrid.sampling import Descent, FrameSampler
 
 SMALL = {"context": 5, "layers": [40, 30]}
 
@@ -27,7 +27,7 @@ def valid(features):
 
 
 def parameters(thing):
-    layers = thing.rbms if isinstance(thing, emotk.Dbn) else thing.branch.scorer.emission.network.layers
+    layers = thing.rbms if isinstance(thing, emotk.Dbn) else thing.hmms.emission.network.layers
     return np.concatenate([part.ravel() for layer in layers for part in layer])
 
 
@@ -44,7 +44,7 @@ def test_a_hybrid_learns_and_serves_like_any_model(model, train, valid, toy, tmp
         tmp_path / "x.h5",
     )
     hybrid = emotk.load(tmp_path / "x.h5")
-    for own, old in zip(hybrid.branch.scorer.chains, model.branch.scorer.chains, strict=True):
+    for own, old in zip(hybrid.hmms.chains, model.hmms.chains, strict=True):
         assert_array_equal(own.probabilities, old.probabilities)
     scores = emotk.decode(hybrid, valid)
     assert emotk.evaluate(scores).uar == pytest.approx(scores.valid_uar) and scores.valid_uar > 0.6
@@ -55,7 +55,7 @@ def test_a_hybrid_learns_and_serves_like_any_model(model, train, valid, toy, tmp
 
 
 def test_emissions_are_posteriors_over_the_states_shares(model, train, valid):
-    emission = emotk.finetune(model, train, valid=valid, max_epochs=1, **SMALL).branch.scorer.emission
+    emission = emotk.finetune(model, train, valid=valid, max_epochs=1, **SMALL).hmms.emission
     states = emotk.align(model, train).states
     frames = np.random.default_rng(0).standard_normal((9, 39), np.float32)
     emitted = emission.log_likelihoods(frames, np.array([0, 9]))
@@ -65,7 +65,7 @@ def test_emissions_are_posteriors_over_the_states_shares(model, train, valid):
 
 def test_a_worse_epoch_is_undone_and_halves_the_rate(model, train, valid, monkeypatch, caplog):
     def run(uars, **options):
-        monkeypatch.setattr(finetune, "uar_of", lambda _, script=iter(uars): next(script))  # noqa: B008
+        monkeypatch.setattr(annealing, "uar_of", lambda _, script=iter(uars): next(script))  # noqa: B008
         return emotk.finetune(model, train, valid=valid, **SMALL, **options)
 
     with caplog.at_level(logging.INFO, "emotk"):
@@ -159,7 +159,8 @@ def test_beyond_the_memory_budget_frames_are_shuffled_in_blocks(model, train, va
     monkeypatch.setattr(table, "SHARD_BYTES", 30_000)
     stream, standardiser = train.stream(), model.branch.standardiser
     whole, deck = (
-        Deck(stream, standardiser, 5, open_device("cpu", 1), Descent(memory=memory)) for memory in (9, 0.15)
+        FrameSampler(stream, standardiser, 5, open_device("cpu", 1), Descent(memory=memory))
+        for memory in (9, 0.15)
     )
     drawn = []
     for windows, centres, frames, _ in deck.epoch(np.random.default_rng(0), ""):

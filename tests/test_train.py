@@ -15,22 +15,24 @@ from emotk.evaluation import metrics
 from emotk.systems.pooled import ridge
 
 
+@pytest.mark.parametrize("with_prior", [False, True])
 @pytest.mark.parametrize(("count", "dims"), [(60, 200), (3000, 20)])
-def test_the_regression_is_scikit_learns(count, dims):
+def test_the_regression_is_scikit_learns(count, dims, with_prior):
     rng = np.random.default_rng(0)
-    truth = rng.choice(3, count, p=[0.7, 0.2, 0.1])
-    x = (rng.normal(size=(count, dims)) + rng.normal(size=(3, dims))[truth]).astype(np.float32) / dims**0.5
-    groups, weights = np.arange(count) % 7, count / 3 / np.bincount(truth)[truth]
-    found = ridge.fit(x.__getitem__, truth, 3, groups)
-
-    def peer(rows):
-        return Ridge(found.penalty, fit_intercept=False).fit(
-            x[rows], np.eye(3)[truth[rows]] - 1 / 3, weights[rows]
-        )
-
-    assert_allclose(found.weights.T, peer(groups >= 0).coef_, atol=1e-3)
-    first = groups % 5 == 0
-    assert_allclose(found.outputs[: first.sum()], peer(~first).predict(x[first]), atol=1e-3)
+    x = rng.normal(size=(count, dims)).astype(np.float32) / dims**0.5
+    targets, weights = (
+        x @ rng.normal(size=(dims, 3)) + rng.normal(size=(count, 3)),
+        rng.uniform(0.2, 5, count),
+    )
+    prior = rng.normal(size=(dims, 3)) if with_prior else np.zeros((dims, 3))
+    ours = ridge.Ridge(x.__getitem__, targets, weights, prior if with_prior else None)
+    for without in np.arange(0), np.arange(0, count, 5):
+        kept = np.delete(np.arange(count), without)
+        for penalty, found in zip([0.2, 3], ours.solve([0.2, 3], without), strict=True):
+            peer = Ridge(penalty, fit_intercept=False).fit(
+                x[kept], (targets - x @ prior)[kept], weights[kept]
+            )
+            assert_allclose(found, prior + peer.coef_.T, atol=1e-3)
 
 
 def test_cross_validation_on_emodb_is_accurate_and_calibrated(emodb):

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import emotk
 from emotk.features import table
-from emotk.systems.gmm_hmm import training_set as material
+from emotk.systems.gmm_hmm import training_set
 
 
 def random_features(rng, lengths, dims=3):
@@ -38,9 +38,9 @@ def test_training_recovers_the_hmm_that_made_the_data():
     arrays = {str(n): rng.normal(np.repeat(means, rng.geometric(1 - stay), axis=0)) for n in range(500)}
     features = emotk.Features.of(arrays, emotion=["x"] * 500)
     branch = emotk.reestimate(emotk.initialise(features, background="none"), features, passes=10).branch
-    found = branch.scorer.emission.means[:, 0] * branch.standardiser.deviation + branch.standardiser.mean
+    found = branch.hmms.emission.means[:, 0] * branch.standardiser.deviation + branch.standardiser.mean
     assert_allclose(found, means, atol=0.06)
-    assert_allclose(branch.scorer.graphs[0].transitions.diagonal(), stay, atol=0.02)
+    assert_allclose(branch.hmms.graphs[0].transitions.diagonal(), stay, atol=0.02)
 
 
 @pytest.mark.parametrize("topology", ["left-to-right", "ergodic"])
@@ -49,7 +49,7 @@ def test_results_do_not_depend_on_threads_or_on_what_stays_in_memory(toy, monkey
     monkeypatch.setattr("emotk.data.recordings.SHARD_BYTES", 100_000)
     found = []
     for jobs, kept in (1, 1 << 30), (3, 200_000):
-        monkeypatch.setattr(material, "_KEPT_BYTES", kept)
+        monkeypatch.setattr(training_set, "_KEPT_BYTES", kept)
         features = emotk.extract(toy / "all.csv", "MFCC_E_D+PITCH", jobs=jobs)
         model = emotk.initialise(features, topology=topology, jobs=jobs)
         hmms = emotk.reestimate(model, features, mixtures=2, passes=2, jobs=jobs).gaussian_hmms

@@ -4,6 +4,7 @@ import click
 
 import emotk
 from emotk import defaults
+from emotk.cli import _decoding as decoding
 from emotk.cli import _loading as loading
 from emotk.cli import _options as options
 from emotk.cli import _outputs as outputs
@@ -80,6 +81,7 @@ def train(manifest: str, output: str, **settings: Any) -> None:
 @command(
     "spk-cascade identify",
     "spk-cascade identify speakers.h5 call.mp3 --false-accept 0.05",
+    "spk-cascade identify speakers.h5 meeting.wav --timeline --html meeting.html",
     "spk-cascade identify speakers.h5 test.csv | emo-results -",
     "spk-cascade identify paper.h5 test.csv --alpha sweep | emo-results - --by alpha",
 )
@@ -102,27 +104,31 @@ def train(manifest: str, output: str, **settings: Any) -> None:
 @click.option(
     "--force", type=_forced, metavar="COLUMN=right|wrong,...", help="Route by INPUT's own gender or emotion."
 )
+@decoding.timeline_options
 @options.channel
 @options.skip_bad
 @options.jobs
 @options.scheduler
-@options.score_format
-@options.output("the predictions")
+@decoding.output_options
 def identify(
     model: str,
     inputs: tuple[str, ...],
+    false_accept: float | None,
     alpha: list[float] | None,
-    output: str,
-    score_format: str | None,
+    force: dict[str, str] | None,
     **settings: Any,
 ) -> None:
     """Name the speaker, gender and emotion of each utterance of INPUT: audio, folders, manifests or features."""
-    kind = outputs.check_scores(output, score_format)
-    scores = emotk.identify(
-        loading.load(model, "cascade"), loading.load_data(inputs), alpha=alpha or (), **settings
+    from emotk.systems.cascade.identify import configure
+
+    request = decoding.Decoding.checked(settings, list(inputs))
+    if request.timeline and alpha and len(alpha) > 1:
+        raise click.UsageError("A timeline takes one value of --alpha.")
+    cascade = configure(loading.load(model, "cascade"), false_accept, alpha or (), force)
+    scores = request.run(cascade, loading.load_data(inputs), settings)
+    log.info(
+        "named a speaker in %d of %s", scores.ok.sum(), count(len(scores), "span" if scores.spans else "row")
     )
-    outputs.save(scores, output, kind)
-    log.info("named a speaker in %d of %s", scores.ok.sum(), count(len(scores), "row"))
 
 
 @command("spk-cascade enrol", "spk-cascade enrol speakers.h5 ada/ --speaker Ada -o speakers.h5")

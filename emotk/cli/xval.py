@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 import emotk
+from emotk import defaults
 from emotk.cli import _loading as loading
 from emotk.cli import _options as options
 from emotk.cli import _outputs as outputs
@@ -13,9 +14,19 @@ from emotk.errors import count
 @command(
     "emo-xval",
     "emo-xval labels.csv | emo-results - --html report.html",
+    "emo-xval labels.csv --system gmm-hmm | emo-results -",
     "emo-xval labels.csv --folds session --norm speaker -o scores.csv",
 )
 @click.argument("manifest")
+@click.option(
+    "--system",
+    type=click.Choice(defaults.CROSS_VALIDATED),
+    default=defaults.CROSS_VALIDATED[0],
+    help="See above.",
+)
+@click.option(
+    "--kind", metavar="KIND", show_default="the system's", help="The features of HMMs or of speakers."
+)
 @click.option(
     "--group", metavar="COLUMN", show_default="speaker, or else the file", help="What stays in one fold."
 )
@@ -31,8 +42,15 @@ from emotk.errors import count
 @options.score_format
 @options.output("the predictions")
 def main(manifest: str, output: str, score_format: str | None, **settings: Any) -> None:
-    """Cross-validate emo-train: predict each utterance of MANIFEST with a model of the other folds."""
-    kind = outputs.check_scores(output, score_format)
+    """Measure a system on speakers that it has not heard: each fold of MANIFEST is predicted from the others.
+
+    \b
+    pooled    what emo-train makes
+    gmm-hmm   emo-hinit, and emo-herest to 16 Gaussians
+    hybrid    those, then emo-rbmtrain and emo-finetune
+    speakers  spk-cascade's default system; its folds are of texts, not of speakers
+    """
+    output_kind = outputs.check_scores(output, score_format)
     scores = emotk.cross_validate(loading.load_data([manifest]), **settings)
-    outputs.save(scores, output, kind)
+    outputs.save(scores, output, output_kind)
     log.info("decided %d of %s", scores.ok.sum(), count(len(scores), "utterance"))

@@ -2,8 +2,10 @@
 
 import logging
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
+
+from emotk.compute.shards import Result, Shard, map_shards
 
 Item = TypeVar("Item")
 
@@ -16,3 +18,10 @@ def progress(items: Iterable[Item], total: int, title: str) -> Iterable[Item]:
 
     layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     return tqdm(items, title, total, leave=False, bar_format=layout)
+
+
+def map_with_progress(
+    work: Callable[[Shard], Result], shards: Sequence[Shard], jobs: int | None, title: str
+) -> Iterable[Result]:
+    """`map_shards`, with a bar."""
+    return progress(map_shards(work, shards, jobs), len(shards), title)

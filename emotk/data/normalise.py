@@ -4,50 +4,73 @@ from dataclasses import replace
 
 import numpy as np
 
-from emotk.compute.progress import progress
-from emotk.compute.shards import map_shards, offsets_of
+from emotk.compute.progress import map_with_progress
+from emotk.compute.shards import offsets_of
+from emotk.data.corpus import Data, features_of
 from emotk.errors import DataError
 from emotk.features import normalisation
 from emotk.features.moments import Moments, Normalised, Standardiser
-from emotk.features.speech import without_silence
+from emotk.features.silence import without_silence
 from emotk.features.table import Features, Stream
 from emotk.utterances import column_names
 
 
-def normalise(features: Features, by: str, *, jobs: int | None = None) -> Features:
-    """Zero mean and unit variance within each "utterance", the whole "set", or each value of a label column."""
-    by = ",".join(column_names(by))
+def normalise(features: Data, by: str, *, jobs: int | None = None) -> Features:
+    """Give each dimension zero mean and unit variance within each group of utterances.
+
+    Parameters
+    ----------
+    features
+        Plain features, or their file.
+    by
+        ``"utterance"``, ``"set"`` for all of them together, or a label column such as ``"speaker"``.
+    jobs
+        Threads; by default, all cores.
+
+    Returns
+    -------
+    Features
+        They are normalised as they are read, so nothing is copied.
+    """
+    features, by = features_of(features), ",".join(column_names(by))
     if done := features.stream().normalised:
         raise DataError(
             f"{features.source} is already normalised by {done.by}. Start from the plain features."
         )
-    if by in ("utterance", "set"):
-        groups = np.arange(len(features)) * (by == "utterance")
+    if by == "utterance":
+        groups = np.arange(len(features))
+    elif by == "set":
+        groups = np.zeros(len(features), int)
     else:
-        groups = features.utterances.partition(column_names(by))[1]
+        _, groups = features.utterances.partition(column_names(by))
     streams = {name: _normalised(stream, by, groups, jobs) for name, stream in features.streams.items()}
     return replace(features, streams=streams)
 
 
 def normalised_by(features: Features, by: str | None, jobs: int | None) -> Features:
-    """What --norm asks for: features that are already so, or that nothing is asked of, stay as they are."""
-    if not by or ((done := features.stream().normalised) and done.by == by):
+    """What --norm asks for. Features that are already normalised in that way stay as they are."""
+    done = features.stream().normalised
+    if not by or (done and done.by == by):
         return features
     return normalise(features, by, jobs=jobs)
 
 
 def fit_standardiser(stream: Stream, jobs: int | None) -> Standardiser:
     """What a model trained on this stream must do to plain input."""
-    return Standardiser.of(*(stream.normalised or ("", _measure(stream, jobs))))
+    if stream.normalised:
+        return Standardiser.of(stream.normalised.by, stream.normalised.plain)
+    return Standardiser.of("", _measure(stream, jobs))
 
 
 def _measure(stream: Stream, jobs: int | None) -> Moments:
-    def measure(rows: np.ndarray) -> Moments:
-        return normalisation.measure(*without_silence(*stream.joined(rows), stream.front_end))
+    """Each utterance's moments, in which digital silence does not count."""
 
-    shards = stream.shards()
-    parts = progress(map_shards(measure, shards, jobs), len(shards), "measuring")
-    return Moments(*map(np.concatenate, zip(*parts, strict=True)))
+    def measure(rows: np.ndarray) -> Moments:
+        heard, silent = without_silence(stream.joined(rows), stream.front_end)
+        moments = normalisation.measure(*heard)
+        return moments._replace(counts=np.where(silent, 0, moments.counts))
+
+    return Moments.concatenate(map_with_progress(measure, stream.shards(), jobs, "measuring"))
 
 
 def _normalised(stream: Stream, by: str, groups: np.ndarray, jobs: int | None) -> Stream:
@@ -55,8 +78,8 @@ def _normalised(stream: Stream, by: str, groups: np.ndarray, jobs: int | None) -
     pooled = plain.pooled(groups)
 
     def read(rows: np.ndarray) -> np.ndarray:
-        frames, own = stream.read(rows), pooled.take(groups[rows])
-        normalisation.rescale(frames, offsets_of(stream.lengths[rows]), own.means, own.deviations)
+        frames, moments = stream.read(rows), pooled.take(groups[rows])
+        normalisation.rescale(frames, offsets_of(stream.lengths[rows]), moments.means, moments.deviations)
         return frames
 
     return replace(stream, read=read, normalised=Normalised(by, plain))

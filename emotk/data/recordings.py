@@ -1,36 +1,27 @@
-"""Reading and analysing recordings shard by shard, with an account of those that fail."""
+"""Reading recordings as mono signals, shard by shard."""
 
-import logging
 import math
 import os
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from emotk.compute.progress import progress
-from emotk.compute.shards import Result, map_shards, runs
+from emotk.compute.shards import runs
 from emotk.data.audio import Samples, Signals, from_array, mono, pick_channels, segment
 from emotk.data.decoded import DecodedFiles
-from emotk.data.inputs import gather
-from emotk.errors import DataError, UsageError, count
+from emotk.errors import UsageError
 from emotk.evaluation.scores import TOO_SHORT, UNREADABLE
-from emotk.features.analysis import analyse
-from emotk.features.frontend import FrontEnd
-from emotk.features.table import SHARD_BYTES, Features, Stream
-from emotk.formats.files import PathLike, opened
+from emotk.features.table import SHARD_BYTES
 from emotk.formats.folders import UNCOMPRESSED_SUFFIXES
 from emotk.formats.sound import Sound, Unreadable, open_sound
-from emotk.utterances import CAUSE, Utterances
-
-log = logging.getLogger(__name__)
+from emotk.utterances import Utterances
 
 Audio = Utterances | Signals
-Data = Audio | Features | PathLike
 
 # Reading WAV is many brief calls that each drop the GIL. Two threads at it are slower than one.
 _WAV_TURN = threading.Lock()
@@ -41,26 +32,6 @@ _LARGEST = 1e12  # bytes; keeps absurd times from overflowing a sum
 
 class TooShort(Unreadable):
     pass
-
-
-def resolve(data: Data | Sequence[Data]) -> list[Audio | Features]:
-    """Objects as they are, and whatever the paths among them hold."""
-    items = list(data) if isinstance(data, Sequence) and not isinstance(data, str) else [data]
-    paths = [item for item in items if isinstance(item, str | os.PathLike)]
-    objects = [item for item in items if isinstance(item, Utterances | Signals | Features)]
-    if not items or len(paths) + len(objects) < len(items):
-        raise UsageError("Pass paths, a manifest or features. Wrap arrays in Signals.of or Features.of.")
-    with ExitStack() as stack:
-        return [*objects, *gather([stack.enter_context(opened(path)) for path in paths])]
-
-
-def resolve_one(data: Data | Sequence[Data]) -> Audio | Features:
-    source, *more = resolve(data)
-    if more:
-        raise DataError(
-            "Give recordings and manifests, or one file of features; not both, nor several such files."
-        )
-    return source
 
 
 def table_of(audio: Audio) -> Utterances:
@@ -191,53 +162,3 @@ def _with_channels(utterances: Utterances, channels: list[str]) -> Utterances:
         id=(f"{name}_ch{channel}" if channel else name for name, _, channel in rows),
         channel=(channel or given for _, given, channel in rows),
     )
-
-
-@dataclass(frozen=True, eq=False)
-class Extraction:
-    audio: Audio
-    front_ends: Mapping[str, FrontEnd]
-    channel: str
-    check_rate: Callable[[str, int], None]
-    device: str = "auto"
-
-    @cached_property
-    def reader(self) -> Reader:
-        shortest = max(own.samples(own.window) / own.rate for own in self.front_ends.values()) - 1e-9
-        rates = {front_end.rate for front_end in self.front_ends.values()}
-        return Reader(self.audio, rates, self.channel, self.check_rate, shortest)
-
-    def read(self, rows: np.ndarray) -> Loaded:
-        return self.reader.read(rows)
-
-    def map(self, work: Callable[[Features], Result], title: str, jobs: int | None) -> Iterator[Result]:
-        """`work` on each shard's features, in the thread that made them."""
-        shards = self.reader.shards()
-        return iter(
-            progress(map_shards(lambda rows: work(self._extract(rows)), shards, jobs), len(shards), title)
-        )
-
-    def _extract(self, rows: np.ndarray) -> Features:
-        utterances, signals, skipped = self.read(rows)
-        streams = {
-            name: Stream.over(*analyse([signal[own.rate] for signal in signals], own, self.device), own)
-            if signals
-            else Stream.of([], own)
-            for name, own in self.front_ends.items()
-        }
-        return Features(utterances, streams, skipped)
-
-
-def list_faults(skipped: Utterances) -> str:
-    return "".join(f"\n  {name_of(skipped, row)}: {cause}" for row, cause in enumerate(skipped.get(CAUSE)))
-
-
-def account_for(bad: Utterances, total: int, skip_bad: bool) -> None:
-    """Names every recording that failed: in an error, or in a warning if the user allows skipping."""
-    if len(bad) and (not skip_bad or len(bad) == total):
-        advice = "\nMend them, or pass --skip-bad to go on without them." * (len(bad) < total)
-        raise DataError(
-            f"{len(bad)} of {count(total, 'recording')} cannot be used:{list_faults(bad)}{advice}"
-        )
-    if len(bad):
-        log.warning("Skipped %d of %s:%s", len(bad), count(total, "recording"), list_faults(bad))

@@ -1,5 +1,7 @@
 """What a model needs of features, and how to find that among a file's streams."""
 
+from collections.abc import Iterator
+
 from emotk.errors import DataError
 from emotk.features.frontend import USER, FrontEnd
 from emotk.features.moments import Standardiser
@@ -34,12 +36,19 @@ def find_stream(features: Features, front_end: FrontEnd, standardiser: Standardi
     return stream
 
 
+def describe_stream(front_end: FrontEnd, standardiser: Standardiser) -> Iterator[tuple[str, str]]:
+    """For emo-info: the features that a model reads."""
+    yield "features", front_end.describe(standardiser.dims)
+    yield "  trained on", f"features normalised by {standardiser.by}" if standardiser.by else "plain features"
+
+
 def _describe(front_end: FrontEnd, dims: int | None, other: FrontEnd) -> str:
-    details = [
-        f"HTK's {front_end.origin}" * bool(front_end.origin),
-        f"{dims} dims" if dims else "",
-        front_end.differences(other)
-        if front_end.kind != USER and (front_end.kind == other.kind or not dims)
-        else "",
-    ]
-    return f"{front_end.kind} ({', '.join(filter(None, details))})".removesuffix(" ()")
+    """Such as "MFCC (12 dims, window=20)", with the settings that tell it from the other front end."""
+    details = []
+    if front_end.origin:
+        details.append(f"HTK's {front_end.origin}")
+    if dims:
+        details.append(f"{dims} dims")
+    if front_end.kind != USER and (front_end.kind == other.kind or not dims):
+        details += filter(None, [front_end.differences(other)])
+    return f"{front_end.kind} ({', '.join(details)})" if details else front_end.kind

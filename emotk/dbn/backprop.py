@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from emotk.dbn.device import SLOPE, Array, Device, Pace
+from emotk.dbn.device import SLOPE, Array, Device, SgdSettings
 from emotk.dbn.network import Layer, Stack
 from emotk.dbn.windows import Windows, mean_scales
 
@@ -26,15 +26,17 @@ class Backpropagation:
         self.errors.append(self.stack.activations[-1])
 
     def epoch(
-        self, centres: np.ndarray, targets: np.ndarray, minibatches: Iterable[slice], pace: Pace
+        self, centres: np.ndarray, targets: np.ndarray, minibatches: Iterable[slice], sgd: SgdSettings
     ) -> float:
         """Given each centre's target, returns the mean cross-entropy."""
         device, places = self.device, self.stack.windows.places(centres, targets)
         scales, losses = mean_scales(device, len(centres), self.batch, (1,)), device.put(np.zeros(self.batch))
-        device.run(lambda own: self.step(own, scales[len(own)], pace, losses), places, minibatches)
+        device.run(
+            lambda minibatch: self.step(minibatch, scales[len(minibatch)], sgd, losses), places, minibatches
+        )
         return float(device.get(losses).sum()) / len(centres)
 
-    def step(self, places: Array, scales: Array, pace: Pace, losses: Array) -> None:
+    def step(self, places: Array, scales: Array, sgd: SgdSettings, losses: Array) -> None:
         device = self.device
         device.softmax_error(self.stack.forward(places, softmax=True), places, losses)
         for n in reversed(range(len(self.layers))):
@@ -44,5 +46,5 @@ class Backpropagation:
             error = self.errors[n]
             if n:
                 device.multiply(layer.weights.T, error, self.errors[n - 1], SLOPE, other=below)
-            device.ascend(layer.weights, velocity.weights, error, below, scales, pace)
-            device.ascend_bias(layer.bias, velocity.bias, error, scales, pace)
+            device.ascend(layer.weights, velocity.weights, error, below, scales, sgd)
+            device.ascend_bias(layer.bias, velocity.bias, error, scales, sgd)

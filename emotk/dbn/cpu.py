@@ -9,7 +9,7 @@ import numpy as np
 from emotk.compute.lanes import LANES, WIDE, aligned, padded
 from emotk.compute.shards import usable_cores
 from emotk.dbn import minibatch, products
-from emotk.dbn.device import Pace
+from emotk.dbn.device import SgdSettings
 
 _WORTH_A_THREAD = 1 << 20  # multiplications
 _NO_BIAS = np.zeros(1, np.float32)
@@ -91,18 +91,18 @@ class Cpu:
         h: np.ndarray,
         x: np.ndarray,
         scales: np.ndarray,
-        pace: Pace,
+        sgd: SgdSettings,
     ) -> None:
         rows = products.ROWS + products.PANEL // WIDE * len(scales)
         scratch = self._scratch(self._threads(weights.size * len(scales)), rows, WIDE)
-        operands = weights, velocity, h, x, scales, *map(float, pace), scratch
+        operands = weights, velocity, h, x, scales, *map(float, sgd), scratch
         products.ascend(*operands) if len(scratch) > 1 else products.ascend_part(*operands, 0)
 
     def ascend_bias(
-        self, bias: np.ndarray, velocity: np.ndarray, h: np.ndarray, scales: np.ndarray, pace: Pace
+        self, bias: np.ndarray, velocity: np.ndarray, h: np.ndarray, scales: np.ndarray, sgd: SgdSettings
     ) -> None:
         minibatch.ascend_bias(
-            bias, velocity, h, scales[None], float(pace.rate), float(pace.momentum), self._scratch(1, LANES)
+            bias, velocity, h, scales[None], float(sgd.rate), float(sgd.momentum), self._scratch(1, LANES)
         )
 
     def squared_error(self, a: np.ndarray, b: np.ndarray, examples: int, totals: np.ndarray) -> None:

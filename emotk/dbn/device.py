@@ -24,7 +24,7 @@ SAMPLED = 2  # the same, with a binary sample of it in `other`
 SLOPE = 3  # times other (1 - other), the logistic function's slope
 
 
-class Pace(NamedTuple):
+class SgdSettings(NamedTuple):
     """velocity = momentum x velocity + rate x (gradient - cost x weights); weights += velocity."""
 
     rate: float
@@ -68,10 +68,12 @@ class Device(Protocol):
     ) -> None:
         """out = finish(a @ b). A sample depends on nothing but the first 63-bit tag, its unit and its column."""
 
-    def ascend(self, weights: Array, velocity: Array, h: Array, x: Array, scales: Array, pace: Pace) -> None:
+    def ascend(
+        self, weights: Array, velocity: Array, h: Array, x: Array, scales: Array, sgd: SgdSettings
+    ) -> None:
         """A step along the gradient h diag(scales) x'."""
 
-    def ascend_bias(self, bias: Array, velocity: Array, h: Array, scales: Array, pace: Pace) -> None:
+    def ascend_bias(self, bias: Array, velocity: Array, h: Array, scales: Array, sgd: SgdSettings) -> None:
         """A step along the gradient h @ scales, without weight cost."""
 
     def squared_error(self, a: Array, b: Array, examples: int, totals: Array) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from emotk.dbn.device import LINEAR, LOGISTIC, Array, Device
 from emotk.dbn.windows import Windows, spans
+from emotk.errors import count
 
 
 class Layer(NamedTuple):
@@ -35,6 +36,9 @@ class Network:
     def sizes(self) -> list[int]:
         """Units, from the input up."""
         return [self.layers[0].weights.shape[1], *(len(layer.bias) for layer in self.layers)]
+
+    def describe(self) -> str:
+        return f"{count(self.context, 'frame')}; units {' x '.join(map(str, self.sizes))}"
 
 
 def random_layer(outputs: int, inputs: int, deviation: float, rng: np.random.Generator) -> Layer:

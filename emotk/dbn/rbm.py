@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emotk.dbn.device import LINEAR, LOGISTIC, SAMPLED, Array, Device, Pace
+from emotk.dbn.device import LINEAR, LOGISTIC, SAMPLED, Array, Device, SgdSettings
 from emotk.dbn.network import Layer, Stack
 from emotk.dbn.windows import Windows, mean_scales
 
@@ -61,7 +61,7 @@ class ContrastiveDivergence:
         )
 
     def epoch(
-        self, centres: np.ndarray, minibatches: Iterable[slice], pace: Pace, rng: np.random.Generator
+        self, centres: np.ndarray, minibatches: Iterable[slice], sgd: SgdSettings, rng: np.random.Generator
     ) -> float:
         """Returns the mean squared error of reconstruction, per visible unit."""
         device, count = self.device, len(centres)
@@ -69,10 +69,12 @@ class ContrastiveDivergence:
         scales = mean_scales(device, count, self.batch, (1, -1))
         errors = device.put(np.zeros(len(self.visible)))
         places = self.stack.windows.places(centres, keys)
-        device.run(lambda own: self.step(own, scales[len(own)], pace, errors), places, minibatches)
+        device.run(
+            lambda minibatch: self.step(minibatch, scales[len(minibatch)], sgd, errors), places, minibatches
+        )
         return float(device.get(errors).mean()) / count
 
-    def step(self, places: Array, scales: Array, pace: Pace, errors: Array) -> None:
+    def step(self, places: Array, scales: Array, sgd: SgdSettings, errors: Array) -> None:
         device, (weights, hidden_bias, visible_bias), half = self.device, self.rbm, self.columns
         v0, v1 = self.stack.forward(places), self.visible[:, half:]
         device.multiply(weights, v0, self.hidden[:, :half], SAMPLED, hidden_bias, self.sample, places)
@@ -80,7 +82,7 @@ class ContrastiveDivergence:
             weights.T, self.sample, v1, LINEAR if self.gaussian else LOGISTIC, visible_bias
         )  # mean field
         device.multiply(weights, v1, self.hidden[:, half:], LOGISTIC, hidden_bias)
-        device.ascend(weights, self.velocity.weights, self.hidden, self.visible, scales, pace)
-        device.ascend_bias(hidden_bias, self.velocity.hidden_bias, self.hidden, scales, pace)
-        device.ascend_bias(visible_bias, self.velocity.visible_bias, self.visible, scales, pace)
+        device.ascend(weights, self.velocity.weights, self.hidden, self.visible, scales, sgd)
+        device.ascend_bias(hidden_bias, self.velocity.hidden_bias, self.hidden, scales, sgd)
+        device.ascend_bias(visible_bias, self.velocity.visible_bias, self.visible, scales, sgd)
         device.squared_error(v0, v1, len(places), errors)

@@ -2,13 +2,9 @@
 
 import numpy as np
 
+from emotk.errors import DataError
 from emotk.evaluation.metrics import label_indices
-from emotk.evaluation.scores import Scores
-
-
-def softmax(logits: np.ndarray) -> np.ndarray:
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+from emotk.evaluation.scores import Scores, softmax
 
 
 def labelled_rows(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
@@ -42,3 +38,13 @@ def fit_scale(activations: np.ndarray, truth: np.ndarray, variants: int = 1) -> 
         slope = weights @ ((softmax(scale * margins) - wanted) * margins).sum(axis=1)
         low, high = (low, scale) if slope > 0 else (scale, high)
     return float(scale)
+
+
+def calibrate(valid: Scores) -> float:
+    """The scale that suits some held-out scores."""
+    rows, truth = labelled_rows(valid)
+    if not len(rows):
+        raise DataError(
+            f"{valid.utterances.source} has no utterance whose {','.join(valid.by)} the model knows."
+        )
+    return fit_scale(valid.fused[rows], truth)

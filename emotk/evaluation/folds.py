@@ -44,10 +44,13 @@ def held_out_groups(table: Utterances, group: str | None = None) -> tuple[np.nda
     return np.array(names, object), index
 
 
-def with_folds(table: Utterances, group: str | None, folds: int | None) -> Utterances:
+def with_folds(
+    table: Utterances, group: str | None, folds: int | None, *, new_speakers: bool = True
+) -> Utterances:
     """The table with each row's `fold`. It warns, and marks the rows, unless every speaker is held out whole.
 
     The i-th value of `group` in sorted order is in fold i mod `folds`. With 0 folds, each value is a fold.
+    A test of speaker identification is not meant to have `new_speakers`.
     """
     names, index = held_out_groups(table, group)
     if len(names) < max(2, folds or 0):
@@ -61,6 +64,8 @@ def with_folds(table: Utterances, group: str | None, folds: int | None) -> Utter
     assigned = (index % folds).astype(str).astype(object) if folds else names[index]
     _report_spellings(table)
     added = {FOLD: assigned}
+    if not new_speakers:
+        return table.preceded_by(added)
     in_training = _speaker_in_training(table, assigned)
     if caveat := speaker_caveat(in_training):
         log.warning("%s", caveat)

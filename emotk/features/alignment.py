@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from emotk.errors import count
 from emotk.utterances import NOBODY, Utterances
 
 
@@ -21,6 +22,9 @@ class Alignment:
 
     def __len__(self) -> int:
         return len(self.utterances)
+
+    def __repr__(self) -> str:
+        return f"<Alignment of {count(len(self), 'utterance')} to {count(len(self.names), 'state')}>"
 
     def __getitem__(self, utterance: str) -> np.ndarray:
         row = self.utterances.row_of(utterance)

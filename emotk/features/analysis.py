@@ -11,8 +11,8 @@ from emotk.features import mel, pitch, plp, prosody, voice
 from emotk.features.framing import LONG, frame_count
 from emotk.features.frontend import HTK_GRID, LIBROSA_GRID, FrontEnd
 
-_PIECE = 1 << 21  # samples
-_OVERLAP = 100  # frames
+_PIECE = 1 << 21  # samples of a long signal that are analysed at a time
+_OVERLAP = 100  # frames that a piece shares with each neighbour
 
 
 def analyse(signals: Sequence[Any], front_end: FrontEnd, device: str = "auto") -> Joined:
@@ -67,15 +67,18 @@ def _part(signals: Sequence[Any], front_end: FrontEnd, base: str, qualifiers: st
         statics = _statics([signal[:] for signal in signals], front_end, base, qualifiers)
     if "E" in qualifiers:
         mel.normalise_energy(statics, front_end)
-    for own in statics.pieces() if "Z" in qualifiers else ():
-        spectral = own[:, :-1] if "E" in qualifiers else own
-        spectral -= spectral.mean(axis=0, dtype=np.float64)
+    if "Z" in qualifiers:
+        for utterance in statics.pieces():
+            spectral = utterance[:, :-1] if "E" in qualifiers else utterance
+            spectral -= spectral.mean(axis=0, dtype=np.float64)
     if "D" not in qualifiers:
         return statics
-    windows = np.array([front_end.delta_window, front_end.acceleration_window][: 1 + ("A" in qualifiers)])
+    windows = [front_end.delta_window]
+    if "A" in qualifiers:
+        windows.append(front_end.acceleration_window)
     values = np.ascontiguousarray(statics.values, np.float32)
     frames = np.empty((len(values), (1 + len(windows)) * values.shape[1]), np.float32)
-    _add_derivatives(values, statics.offsets, windows, frames)
+    _add_derivatives(values, statics.offsets, np.array(windows), frames)
     return Joined(frames, statics.offsets)
 
 
@@ -99,9 +102,9 @@ def _add_derivatives(
 ) -> None:
     width = statics.shape[1]
     for u in range(len(offsets) - 1):
-        own, given = frames[offsets[u] : offsets[u + 1]], statics[offsets[u] : offsets[u + 1]]
-        for t in range(len(own)):
+        utterance, given = frames[offsets[u] : offsets[u + 1]], statics[offsets[u] : offsets[u + 1]]
+        for t in range(len(utterance)):
             for d in range(width):
-                own[t, d] = given[t, d]
+                utterance[t, d] = given[t, d]
         for order in range(len(windows)):
-            _regress(own, order * width, width, windows[order])
+            _regress(utterance, order * width, width, windows[order])

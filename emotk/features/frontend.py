@@ -1,7 +1,9 @@
 """A front end: every setting that decides what a stream's frames are."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any
 
 from emotk import defaults
@@ -12,6 +14,7 @@ HTK_GRID = {"MFCC": "E0DAZ", "FBANK": "E0DAZ", "PLP": "E0DAZ", "PITCH": "DAZ", "
 LIBROSA_GRID = {"LIBROSA_MEL": "DAZ", "LIBROSA_MFCC": "DAZ", "PYIN": "DAZ"}
 SEGMENTAL = {"PROSODY": "DAZ"}
 ENCODER = "ENCODER"
+VOICE = "VOICE"
 USER = "USER"  # frames that emotk did not compute
 
 _LIMITS = {
@@ -35,6 +38,25 @@ _LIMITS = {
     "segment": (10, 10000),
     "layer": (0, 1000),
 }
+
+# The settings that each base kind's frames depend on, besides the rate, the window and the shift.
+_WAVEFORM = "preemphasis", "hamming", "zero_mean"
+_SPECTRUM = *_WAVEFORM, "power", "low", "high"
+_PITCH_RANGE = "min_f0", "max_f0"
+_ENERGY = "raw_energy", "normalise_energy", "energy_scale", "silence_floor"
+_BASE_SETTINGS = {
+    "FBANK": (*_SPECTRUM, "filters"),
+    "MFCC": (*_SPECTRUM, "filters", "cepstra", "lifter"),
+    "PLP": (*_SPECTRUM, "filters", "cepstra", "lifter", "lpc_order", "compression"),
+    "PITCH": _PITCH_RANGE,
+    "VOICE": (*_SPECTRUM, *_PITCH_RANGE, "raw_energy"),
+    "PROSODY": (*_WAVEFORM, *_PITCH_RANGE, *_ENERGY, "segment"),
+    "LIBROSA_MEL": ("filters", "low", "high"),
+    "LIBROSA_MFCC": ("filters", "low", "high", "cepstra"),
+    "PYIN": _PITCH_RANGE,
+    ENCODER: ("encoder", "layer"),
+}
+_QUALIFIER_SETTINGS = {"E": _ENERGY, "D": ("delta_window",), "A": ("acceleration_window",)}
 
 
 def _setting(default: Any, meaning: str) -> Any:
@@ -97,8 +119,12 @@ class FrontEnd:
     @classmethod
     def parse(cls, text: str, **settings: Any) -> "FrontEnd":
         """From a kind with optional settings of its own, such as "MFCC_D:window=16,shift=7"."""
-        kind, _, own = text.partition(":")
-        for item in filter(None, own.split(",")):
+        if unknown := settings.keys() - {setting.name for setting in fields(cls)}:
+            raise UsageError(
+                f"There is no setting {some(sorted(unknown))}. The settings are: {', '.join(SETTINGS)}."
+            )
+        kind, _, listed = text.partition(":")
+        for item in filter(None, listed.split(",")):
             name, _, value = item.strip().replace("-", "_").partition("=")
             settings[name] = parse_setting(name, value)
         return cls(**{"power": kind.upper().startswith("PLP"), **settings, "kind": kind})
@@ -112,6 +138,18 @@ class FrontEnd:
     def parts(self) -> list[tuple[str, str]]:
         """(base, qualifiers) for each of the joined kinds."""
         return [_parse_kind(kind) for kind in self.kind.upper().split("+")]
+
+    @cached_property
+    def settings_in_use(self) -> dict[str, Any]:
+        """The settings that can change this kind's frames. The range of pitch, say, means nothing to MFCC."""
+        if self.kind == USER:
+            return {"shift": self.shift, "origin": self.origin}
+        used = {"rate", "window", "shift"}
+        for base, qualifiers in self.parts:
+            used.update(_BASE_SETTINGS[base])
+            for qualifier in qualifiers:
+                used.update(_QUALIFIER_SETTINGS.get(qualifier, ()))
+        return {setting.name: getattr(self, setting.name) for setting in fields(self) if setting.name in used}
 
     @property
     def period(self) -> float:
@@ -128,17 +166,32 @@ class FrontEnd:
     def accepts(self, given: "FrontEnd") -> bool:
         """Whether a model of these features can read those. Of frames from elsewhere, only the HTK kind is known."""
         if self.kind != USER:
-            return self == given
+            return self.kind == given.kind and self.settings_in_use == given.settings_in_use
         if given.kind != USER:
             return self.origin == given.kind
         return self.origin == given.origin or "" in (self.origin, given.origin)
 
     def differences(self, other: "FrontEnd") -> str:
-        """This front end's settings where the other's are different, the kind aside."""
-        names = [f.name for f in fields(self)[1:] if getattr(self, f.name) != getattr(other, f.name)]
+        """The settings in use here that the other front end has differently, such as "window=20, filters=40"."""
         return ", ".join(
-            f"{name}={getattr(self, name):{'' if name in ('encoder', 'origin') else 'g'}}" for name in names
+            f"{name}={value}" if isinstance(value, str) else f"{name}={value:g}"
+            for name, value in self.settings_in_use.items()
+            if value != getattr(other, name)
         )
+
+    def describe(self, dims: int) -> str:
+        if self.kind == USER:
+            return f"{dims} dims, computed elsewhere"
+        words = [self.kind, f"{dims} dims", f"{self.window:g} ms every {self.shift:g} ms at {self.rate} Hz"]
+        if self.period != self.shift:
+            words.append(f"in segments of {self.period:g} ms")
+        if unusual := self.differences(FrontEnd(rate=self.rate, window=self.window, shift=self.shift)):
+            words.append(unusual)
+        return ", ".join(words)
+
+    def __repr__(self) -> str:
+        unusual = self.differences(FrontEnd())
+        return f"FrontEnd({self.kind!r}, {unusual})" if unusual else f"FrontEnd({self.kind!r})"
 
 
 SETTINGS = {setting.name: setting for setting in fields(FrontEnd) if setting.metadata}
@@ -154,6 +207,15 @@ def parse_setting(name: str, text: str) -> Any:
     except (KeyError, ValueError):
         expected = {bool: "T or F", int: "a whole number", float: "a number"}[kind]
         raise UsageError(f"{name} must be {expected}, not {text!r}.") from None
+
+
+def name_streams(front_ends: Iterable[FrontEnd]) -> dict[str, FrontEnd]:
+    """A stream is called by its kind; a second of one kind is KIND.2."""
+    named: dict[str, FrontEnd] = {}
+    for front_end in dict.fromkeys(front_ends):
+        earlier = sum(other.kind == front_end.kind for other in named.values())
+        named[f"{front_end.kind}.{earlier + 1}" if earlier else front_end.kind] = front_end
+    return named
 
 
 def _parse_kind(kind: str) -> tuple[str, str]:

@@ -177,13 +177,13 @@ def _analyse(
     offsets: np.ndarray,
 ) -> None:
     for u in range(len(offsets) - 1):
-        own = result[offsets[u] : offsets[u + 1]]
-        for first in range(0, len(own), LANES):
+        utterance = result[offsets[u] : offsets[u + 1]]
+        for first in range(0, len(utterance), LANES):
             gather(samples[starts[u] : starts[u + 1]], first, phases, frames)
             energy = _condition(analysis, frames)
             fourier.transform(plan, frames, spectrum)
             _filter(analysis, plan, spectrum, bands)
-            _emit(analysis, bands, energy, own[first : first + LANES])
+            _emit(analysis, bands, energy, utterance[first : first + LANES])
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Means and variances of groups of frames, and the records of normalisation that are made of them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +11,11 @@ class Moments(NamedTuple):
     counts: np.ndarray  # (N,) frames
     means: np.ndarray  # (N, D)
     variances: np.ndarray  # (N, D)
+
+    @classmethod
+    def concatenate(cls, parts: Iterable["Moments"]) -> "Moments":
+        counts, means, variances = zip(*parts, strict=True)
+        return cls(np.concatenate(counts), np.concatenate(means), np.concatenate(variances))
 
     def take(self, rows: np.ndarray) -> "Moments":
         return Moments(*(array[rows] for array in self))
@@ -47,6 +53,15 @@ class Standardiser:
     by: str  # how they had been normalised; empty if they were plain
     mean: np.ndarray  # (D,) of the plain features
     deviation: np.ndarray  # (D,)
+
+    @property
+    def dims(self) -> int:
+        return len(self.mean)
+
+    @classmethod
+    def identity(cls, dims: int) -> "Standardiser":
+        """For a model that takes plain frames as they are."""
+        return cls("", np.zeros(dims), np.ones(dims))
 
     @classmethod
     def of(cls, by: str, plain: Moments) -> "Standardiser":

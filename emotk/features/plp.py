@@ -25,10 +25,12 @@ def statics(signals: Sequence[np.ndarray], front_end: FrontEnd, qualifiers: str)
     cepstra = np.empty((len(bands), front_end.cepstra + 1))
     scratch = np.empty((2, max(front_end.lpc_order, front_end.cepstra) + 1))
     _cepstra(spectrum @ inverse / (2 * filters + 2), scratch, cepstra)
-    columns = [cepstra[:, 1:] * mel.liftering(front_end), cepstra[:, : "0" in qualifiers]]
-    return Joined(
-        np.hstack([*columns, bands[:, filters : filters + ("E" in qualifiers)]], dtype=np.float32), offsets
-    )
+    columns = [cepstra[:, 1:] * mel.liftering(front_end)]
+    if "0" in qualifiers:
+        columns.append(cepstra[:, :1])
+    if "E" in qualifiers:
+        columns.append(bands[:, -1:])
+    return Joined(np.hstack(columns, dtype=np.float32), offsets)
 
 
 @kernel

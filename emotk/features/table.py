@@ -1,17 +1,20 @@
 """Features: an utterance table with one or more streams of frames, read only when asked for."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from emotk.compute.shards import Joined, offsets_of, runs
 from emotk.compute.spool import Spool
-from emotk.errors import DataError, some
+from emotk.errors import DataError, count, some
 from emotk.features.frontend import USER, FrontEnd
-from emotk.features.moments import Normalised
+from emotk.features.moments import Moments, Normalised
 from emotk.utterances import NOBODY, Utterances
+
+if TYPE_CHECKING:
+    import pandas
 
 SHARD_BYTES = 4 << 20
 
@@ -56,15 +59,20 @@ class Stream:
         for rows in self.shards():
             yield from self.joined(rows).pieces()
 
-    def joined(self, rows: np.ndarray) -> Joined:
+    def __repr__(self) -> str:
+        return f"<Stream {self.front_end.kind}: {count(self.lengths.sum(), 'frame')} of {self.dims} dims>"
+
+    def joined(self, rows: np.ndarray | None = None) -> Joined:
+        """The frames of some rows, or of all, in a new array."""
+        rows = np.arange(len(self)) if rows is None else rows
         return Joined(self.read(rows), offsets_of(self.lengths[rows]))
 
     def shards(self) -> list[np.ndarray]:
         return runs(self.lengths * self.dims * 4, SHARD_BYTES)
 
-    def held(self) -> "Stream":
-        frames = self.read(np.arange(len(self)))
-        return replace(self, read=Stream.over(frames, offsets_of(self.lengths), self.front_end).read)
+    def with_frames(self, utterances: Joined) -> "Stream":
+        """The same utterances from the same front end, with other frames, which are in memory."""
+        return replace(Stream.over(*utterances, self.front_end), normalised=self.normalised)
 
     def take(self, rows: np.ndarray) -> "Stream":
         record = self.normalised
@@ -86,7 +94,15 @@ class Features:
 
     @classmethod
     def of(cls, arrays: Mapping[str, np.ndarray], **labels: Sequence[object]) -> "Features":
-        """Features computed elsewhere: (T, D) arrays by id, and any label columns."""
+        """Features that were computed elsewhere.
+
+        Parameters
+        ----------
+        arrays
+            Each utterance's (frames, dims) array, by its id.
+        **labels
+            Columns of labels, such as ``emotion=["anger", "neutral"]``.
+        """
         frames = [np.asarray(array) for array in arrays.values()]
         for name, array in zip(arrays, frames, strict=True):
             if array.ndim != 2 or array.shape[1:] != frames[0].shape[1:] or not np.isfinite(array).all():
@@ -96,6 +112,9 @@ class Features:
 
     def __len__(self) -> int:
         return len(self.utterances)
+
+    def __repr__(self) -> str:
+        return f"<Features of {count(len(self), 'utterance')}: {some(self.streams)}>"
 
     def __getitem__(self, utterance: str) -> np.ndarray:
         return self.stream()[self.utterances.row_of(utterance)]
@@ -119,25 +138,53 @@ class Features:
     def shards(self) -> list[np.ndarray]:
         return max((stream.shards() for stream in self.streams.values()), key=len)
 
-    def held(self, front_ends: Collection[FrontEnd]) -> "Features":
-        """With these front ends' streams in memory."""
-        streams = {name: s.held() if s.front_end in front_ends else s for name, s in self.streams.items()}
-        return replace(self, streams=streams)
+    def to_pandas(self) -> "pandas.DataFrame":
+        """The utterance table, with each utterance's number of frames in the first stream."""
+        return self.utterances.to_pandas().assign(frames=self.stream().lengths)
+
+
+def in_memory(batches: Iterable[Features]) -> Features:
+    """Batches of plain features as one table."""
+    parts = list(batches)
+    streams = {
+        name: Stream.of([frames for part in parts for frames in part.streams[name]], stream.front_end)
+        for name, stream in parts[0].streams.items()
+    }
+    skipped = Utterances.concatenate([part.skipped for part in parts])
+    return Features(Utterances.concatenate([part.utterances for part in parts]), streams, skipped)
 
 
 def spooled(batches: Iterable[Features]) -> Features:
-    """Batches of plain features as one table, whose frames wait in temporary files."""
-    tables, skipped, spools = [], [], dict[str, tuple[FrontEnd, Spool, list[np.ndarray]]]()
+    """Batches as one table, whose frames wait in temporary files."""
+    tables, skipped, streams = [], [], dict[str, _SpooledStream]()
     for batch in batches:
         tables.append(batch.utterances)
         skipped.append(batch.skipped)
-        for name, stream in batch.streams.items() if len(batch) else ():
-            if name not in spools:
-                spools[name] = stream.front_end, Spool(), []
-            spools[name][1].append(stream.read(np.arange(len(stream))))
-            spools[name][2].append(stream.lengths)
-    streams = {
-        name: Stream.over(frames, offsets_of(np.concatenate(lengths)), front_end)
-        for name, (front_end, frames, lengths) in spools.items()
-    }
-    return Features(Utterances.concatenate(tables), streams, Utterances.concatenate(skipped))
+        if not len(batch):
+            continue
+        for name, stream in batch.streams.items():
+            if name not in streams:
+                streams[name] = _SpooledStream(stream.front_end)
+            streams[name].append(stream)
+    finished = {name: stream.finish() for name, stream in streams.items()}
+    return Features(Utterances.concatenate(tables), finished, Utterances.concatenate(skipped))
+
+
+class _SpooledStream:
+    def __init__(self, front_end: FrontEnd) -> None:
+        self.front_end, self.frames = front_end, Spool()
+        self.lengths: list[np.ndarray] = []
+        self.records: list[Normalised] = []
+
+    def append(self, stream: Stream) -> None:
+        self.frames.append(stream.joined().values)
+        self.lengths.append(stream.lengths)
+        if stream.normalised:
+            self.records.append(stream.normalised)
+
+    def finish(self) -> Stream:
+        stream = Stream.over(self.frames, offsets_of(np.concatenate(self.lengths)), self.front_end)
+        if not self.records:
+            return stream
+        plain = Moments.concatenate(record.plain for record in self.records)
+        return replace(stream, normalised=Normalised(self.records[0].by, plain))

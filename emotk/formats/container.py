@@ -20,7 +20,7 @@ from emotk.formats.files import PathLike, Source
 from emotk.formats.output import atomic
 from emotk.utterances import Utterances
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the latest. A file is stamped with the earliest that can hold it.
 LARGEST = 1e18  # no stored number is larger in size, so products of two stay finite
 
 
@@ -32,7 +32,7 @@ def create(target: PathLike, kind: str, history: Sequence[str]) -> Iterator[h5py
     access.set_cache(0, 0, 0, 0)
     access.set_file_locking(False, True)  # `atomic` holds the lock
     with atomic(target) as path, h5py.File(h5py.h5f.create(os.fsencode(path), fapl=access)) as file:
-        file.attrs.update(kind=kind, format_version=FORMAT_VERSION, emotk_version=__version__)
+        file.attrs.update(kind=kind, format_version=1, emotk_version=__version__)
         file.attrs["history"] = json.dumps(list(history))
         yield file
 
@@ -176,6 +176,17 @@ def _is_unicode(text: str) -> bool:
 
 def _bad_attribute(group: h5py.Group, name: str, expected: str) -> ValueError:
     return ValueError(f"the attribute {name} of {group.name} is not {expected}")
+
+
+def require_version(group: h5py.Group, version: int) -> None:
+    """Marks the file as one that an emotk which reads only earlier formats would misread."""
+    root = group.file.attrs
+    root["format_version"] = max(version, root["format_version"])
+
+
+def numbered(group: h5py.Group, name: str) -> list[h5py.Group]:
+    """The groups name/0, name/1 and so on, of which there must be one or more."""
+    return [group[f"{name}/{number}"] for number in range(max(1, len(group[name])))]
 
 
 def dataset(group: h5py.Group, name: str, *shape: int | None) -> h5py.Dataset:

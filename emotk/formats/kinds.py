@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,6 +83,19 @@ def check_output(target: PathLike, kind: str) -> None:
         raise UsageError(
             f"{target} would hold {wanted.format.name}, but {Path(target).suffix} names another format. "
             f"End the name in {wanted.format.suffixes[0]}."
+        )
+
+
+def titles(kinds: Iterable[str]) -> str:
+    """Such as "a model or a speaker cascade"."""
+    return " or ".join(KINDS[kind].title for kind in kinds)
+
+
+def check_stored_kind(name: str, found: str, wanted: Collection[str]) -> None:
+    """Refuses an input of another kind than those wanted."""
+    if found not in wanted:
+        raise DataError(
+            f"{name} holds {KINDS[found].title if found in KINDS else found}, not {titles(wanted)}."
         )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from emotk.compute.jit import kernel
 from emotk.compute.lanes import LANES, aligned, exp, load, log, maximum, padded, splat, store
+from emotk.errors import count
 
 _BLOCK = 320 * 1024  # float32 values in a block of work: about an L2 cache, and long enough to hide Python
 _DEAD = -1e30  # the log weight of an absent Gaussian: finite, because BLAS multiplies it by zeros
@@ -56,6 +57,9 @@ class Mixtures:
         rows = np.concatenate([means * precisions, -0.5 * precisions, constant[..., None]], axis=2)
         return rows.reshape(self.weights.size, -1).astype(np.float32)
 
+    def describe(self) -> str:
+        return f"{count(np.count_nonzero(self.weights), 'Gaussian')}, up to {self.weights.shape[1]} a state"
+
     def take(self, indices: np.ndarray) -> "Mixtures":
         return replace(
             self, weights=self.weights[indices], means=self.means[indices], variances=self.variances[indices]
@@ -102,8 +106,8 @@ class Mixtures:
 
 @kernel
 def _powers(frames: np.ndarray, centre: np.ndarray, powers: np.ndarray) -> None:
-    count, dims = frames.shape
-    for t in range(count):
+    length, dims = frames.shape
+    for t in range(length):
         store(powers, t, powers.shape[1] - LANES, splat(0))
         if dims < LANES:
             for d in range(dims):
@@ -116,7 +120,7 @@ def _powers(frames: np.ndarray, centre: np.ndarray, powers: np.ndarray) -> None:
                 store(powers, t, d, xs)
                 store(powers, t, dims + d, xs * xs)
         powers[t, 2 * dims] = 1
-    for t in range(count, len(powers)):
+    for t in range(length, len(powers)):
         for d in range(powers.shape[1]):
             powers[t, d] = 0
 

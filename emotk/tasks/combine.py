@@ -5,43 +5,63 @@ from dataclasses import replace
 
 import numpy as np
 
-from emotk import defaults
+from emotk import defaults, storage
 from emotk.errors import DataError, UsageError, some
 from emotk.evaluation import ensemble
 from emotk.evaluation.calibration import labelled_rows
 from emotk.evaluation.predictions import cleaned
 from emotk.evaluation.results import uar_of
 from emotk.evaluation.scores import OK, Scores
+from emotk.formats.files import PathLike
 from emotk.utterances import Utterances
 
 
-def combine(systems: Sequence[Scores | Utterances], *, method: str = defaults.METHODS[0]) -> Scores:
-    """One table from several, joined by utterance id and label name.
+def combine(
+    systems: Sequence[Scores | Utterances | PathLike], *, method: str = defaults.METHODS[0]
+) -> Scores:
+    """Make one table of several recognisers' scores of the same utterances, joined by id and label.
 
-    "mean" averages the probabilities, and takes printed predictions too. "paper" is equations 4 to 6, weighted
-    by validation UAR. "stack" fits a logistic regression on the validation scores.
+    Parameters
+    ----------
+    systems
+        Score tables, or their files. For ``"mean"``, printed predictions serve too.
+    method
+        ``"mean"`` averages the probabilities. ``"paper"`` is Le and Mower Provost's equations 4 to 6, weighted by
+        validation UAR. ``"stack"`` fits a logistic regression on the validation scores.
+
+    Returns
+    -------
+    Scores
+        A system without a decision on some utterance has no say in it.
     """
-    if method not in defaults.METHODS or not systems:
-        raise UsageError(f"Combine one system or more, by one of: {some(defaults.METHODS)}.")
-    for system in systems:
-        if isinstance(system, Utterances) and method != "mean":
-            raise DataError(
-                f"{system.source} has only probabilities. For {method}, run emo-decode -o scores.h5."
-            )
-    tables = _joined([Scores.of_predictions(cleaned(s)) if isinstance(s, Utterances) else s for s in systems])
+    if method not in defaults.METHODS or not isinstance(systems, list | tuple) or not systems:
+        raise UsageError(f"Combine a list of one system or more, by one of: {some(defaults.METHODS)}.")
+    tables = _joined([_scores(system, method) for system in systems])
     if method == "stack":
         return _table(tables, _stacked(tables))
-    weights = np.array([_weight(table) if method == "paper" and len(tables) > 1 else 1.0 for table in tables])
+    weighted = method == "paper" and len(tables) > 1
+    weights = np.array([_weight(table) for table in tables]) if weighted else np.ones(len(tables))
 
-    def vote(own: Sequence[Scores]) -> Scores:
-        each = [_paper_probabilities(table) if method == "paper" else table.probabilities for table in own]
-        return _table(own, ensemble.weighted_mean(np.array(each), np.maximum(weights, 1e-9)))
+    def vote(members: Sequence[Scores]) -> Scores:
+        each = [
+            _paper_probabilities(table) if method == "paper" else table.probabilities for table in members
+        ]
+        return _table(members, ensemble.weighted_mean(np.array(each), np.maximum(weights, 1e-9)))
 
     held_out = [table.valid for table in tables if table.valid]
     if len(held_out) < len(tables) or len({frozenset(table.utterances.ids) for table in held_out}) > 1:
         return vote(tables)
     valid = vote(_joined(held_out))
     return replace(vote(tables), valid=valid, valid_uar=uar_of(valid))
+
+
+def _scores(system: Scores | Utterances | PathLike, method: str) -> Scores:
+    loaded = storage.load_as(system, "scores", "predictions")
+    if isinstance(loaded, Scores):
+        return loaded
+    if method != "mean":
+        raise DataError(f"{loaded.source} has only probabilities. For {method}, run emo-decode -o scores.h5.")
+    return Scores.of_predictions(cleaned(loaded))
 
 
 def _joined(tables: Sequence[Scores]) -> list[Scores]:
@@ -60,11 +80,7 @@ def _joined(tables: Sequence[Scores]) -> list[Scores]:
             raise DataError(
                 f"{ours} and {theirs} disagree on the reference of {some(first.utterances.ids[clash], 5)}."
             )
-        order = [table.labels.index(label) for label in first.labels]
-        activations, probabilities = table.activations[..., order], table.probabilities[:, order]
-        joined.append(
-            replace(table, labels=first.labels, activations=activations, probabilities=probabilities)
-        )
+        joined.append(table.with_labels(first.labels))
     return joined
 
 

@@ -1,73 +1,130 @@
-"""Cross-validation."""
+"""Cross-validation of any system."""
 
+import hashlib
 import logging
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from emotk import defaults
-from emotk.data.recordings import Data
-from emotk.data.scoring import in_order
+from emotk.compute.progress import map_with_progress
+from emotk.data.corpus import Corpus, Data, Reading
 from emotk.errors import DataError, UsageError, count, some
-from emotk.evaluation.folds import report_leaks, with_folds
-from emotk.evaluation.scores import OK, Scores
-from emotk.systems.pooled.fit import fit
-from emotk.systems.pooled.summaries import summarise
-from emotk.systems.pooled.train import check_classes
-from emotk.tasks.decode import log_priors, rescaled, unscored
+from emotk.evaluation.folds import FOLD, held_out_groups, report_leaks, with_folds
+from emotk.evaluation.scores import Scores
+from emotk.features.table import Features
+from emotk.formats.files import PathLike
+from emotk.recogniser import Recogniser, Trainer, in_order
+from emotk.systems.trainers import trainer_for
+from emotk.tasks.decode import Priors, prior_weights
 from emotk.utterances import STATUS, Utterances, column_names
 
 log = logging.getLogger(__name__)
 
 
 def cross_validate(
-    data: Data | Sequence[Data],
+    data: Data,
     *,
+    system: str | Trainer = defaults.CROSS_VALIDATED[0],
     by: str | Sequence[str] = defaults.BY,
     group: str | None = None,
     folds: int | str | None = None,
+    priors: Priors = "equal",
+    kind: str | None = None,
+    encoder: PathLike | None = None,
+    layer: int | None = None,
     norm: str | None = None,
-    priors: str | Mapping[str, float] = "equal",
+    rate: int | str | None = None,
+    channel: int | str | None = None,
+    skip_bad: bool = False,
+    device: str = "auto",
     seed: int = defaults.SEED,
     jobs: int | None = None,
-    **reading: Any,
 ) -> Scores:
-    """Every utterance's scores from the model that `train` makes of the other folds. The table gains `fold`.
+    """Predict each utterance with a model that was trained on the other folds.
 
-    The i-th value of `group` in sorted order is in fold i mod `folds`. The groups are by default speakers, or
-    else files. `folds` may instead name a column that holds them. The other options are those of `train`.
+    Parameters
+    ----------
+    data
+        Labelled recordings: a manifest or its file, `Signals`, or features.
+    system
+        ``"pooled"`` is what `train` makes. The others are ``"gmm-hmm"``, ``"hybrid"``, ``"speakers"`` for the
+        default cascade, or a `Trainer` of your own.
+    by
+        The label columns that make the classes. A `Trainer` has its own.
+    group
+        The column whose values each stay in one fold; by default speakers, or else files. For ``"speakers"`` it is
+        by default ``text``, or else files.
+    folds
+        How many, or the column that names them. The i-th group in sorted order is in fold i mod `folds`.
+        By default each of up to ten groups is a fold, and more are dealt into five.
+    priors
+        As for `decode`.
+    kind
+        The features of an HMM or of the cascade.
+    encoder, layer, norm, rate, channel, skip_bad, device, seed, jobs
+        As for `train`.
+
+    Returns
+    -------
+    Scores
+        A row for every utterance, in the input's order. Its ``utterances`` gain ``fold``.
     """
     if isinstance(folds, str) and not folds.isdecimal():
         group, folds = folds, 0
     elif folds is not None and int(folds) < 2:
         raise UsageError("Cross-validation needs two folds or more.")
-    columns = column_names(by)
-    summaries = summarise(data, [columns, *([column_names(group)] if group else [])], norm, jobs, **reading)
-    check_classes(summaries, columns)
-    table, skipped = summaries.table.utterances, summaries.table.skipped
-    everything = Utterances.concatenate([table, skipped])
-    everything = with_folds(everything, group, None if folds is None else int(folds))
-    names = everything["fold"][: len(table)]
-    report_leaks("identical recording", zip(summaries.fingerprints(), table.ids, strict=True), names)
-    results = []
-    for name in sorted(set(names), key=lambda own: (len(own), own)):
-        test, rest = np.flatnonzero(names == name), np.flatnonzero(names != name)
-        if len(rest) < 2:
-            raise DataError(f"Outside fold {name}, {table.source} has too little to train on.")
-        model, vectors = fit(summaries, rest, columns, seed, jobs)
-        if unseen := [label for label, number in zip(model.labels, model.counts, strict=True) if not number]:
-            log.warning("Only fold %s has %s, so its model cannot learn that.", name, some(unseen))
-        scores = unscored(model, everything.take(test), np.full(len(test), OK, object))
-        for number, (branch, stream) in enumerate(zip(model.branches, vectors, strict=True)):
-            for rows in (own := stream.take(test)).shards():
-                scores.activations[rows, number] = branch.scorer.activations(own.read(rows))
-        results.append(
-            replace(rescaled(scores, model.scale, log_priors(model, priors)), frames=scores.frames + 1)
-        )
-        log.info("fold %s: trained on %s, tested on %d", name, count(len(rest), "utterance"), len(test))
-    results.append(
-        unscored(model, everything.take(np.arange(len(table), len(everything))), skipped.get(STATUS))
+    corpus = Corpus.of(data, Reading(rate, channel, skip_bad, norm, device, jobs))
+    trainer = (
+        system
+        if isinstance(system, Trainer)
+        else trainer_for(system, corpus, column_names(by), kind, encoder, layer, seed)
     )
-    return replace(in_order(Scores.concatenate(results), summaries.ids), valid_uar=np.nan)
+    known_speakers = trainer.by == (defaults.GROUP,)  # then every speaker must be on both sides
+    if known_speakers and not group:
+        group = next(name for name in ("text", "path", "id") if all(corpus.utterances.get(name)))
+    held_out_groups(corpus.utterances, group)  # a fault in the groups shows before the work
+    features = trainer.training_features(corpus)
+    if (record := features.stream().normalised) and record.by == "set":
+        raise DataError(
+            f"{corpus.source} was normalised as a set, which would leak. Pass the plain features."
+        )
+
+    table = Utterances.concatenate([features.utterances, features.skipped])
+    table = with_folds(table, group, None if folds is None else int(folds), new_speakers=not known_speakers)
+    usable, skipped = (table.take(rows) for rows in np.split(np.arange(len(table)), [len(features)]))
+    features = Features(usable, features.streams)
+    report_leaks("identical recording", zip(_fingerprints(features), usable.ids, strict=True), usable[FOLD])
+    labels, tables = usable.groups(trainer.by)[0], []
+    for fold in sorted(set(usable[FOLD]), key=lambda name: (len(name), name)):
+        recogniser, scores = _run_fold(trainer, features, fold, jobs)
+        if unseen := set(labels) - set(recogniser.labels):
+            log.warning("Only fold %s has %s, so its model cannot learn that.", fold, some(sorted(unseen)))
+        weights = prior_weights(recogniser, priors, labels)
+        tables.append(scores.with_priors(weights).with_labels(labels))
+    tables.append(recogniser.undecided(skipped, skipped.get(STATUS)).with_labels(labels))
+    return replace(in_order(Scores.concatenate(tables), corpus.utterances.ids), valid_uar=math.nan)
+
+
+def _run_fold(trainer: Trainer, features: Features, fold: str, jobs: int | None) -> tuple[Recogniser, Scores]:
+    """A recogniser of the other folds, and its scores of this one."""
+    held_out = features.utterances[FOLD] == fold
+    test, rest = features.take(np.flatnonzero(held_out)), features.take(np.flatnonzero(~held_out))
+    if len(rest) < 2:
+        raise DataError(f"Outside fold {fold}, {features.source} has too little to train on.")
+    recogniser = trainer.fit(rest)
+    tables = map_with_progress(
+        lambda rows: recogniser.score(test.take(rows)), test.shards(), jobs, "decoding"
+    )
+    scores = Scores.concatenate(list(tables))
+    log.info("fold %s: trained on %s, tested on %d", fold, count(len(rest), "utterance"), len(test))
+    return recogniser, scores
+
+
+def _fingerprints(features: Features) -> list[bytes]:
+    """Equal for identical audio, even if it was normalised under different speakers."""
+    stream = features.stream()
+    arrays = stream.normalised.plain.means if stream.normalised else stream
+    return [hashlib.sha1(array.tobytes()).digest() for array in arrays]

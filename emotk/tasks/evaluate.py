@@ -4,8 +4,8 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from emotk import defaults
-from emotk.errors import DataError, UsageError, count, some
+from emotk import defaults, storage
+from emotk.errors import DataError, UsageError, check_seed, count, some
 from emotk.evaluation.caveats import caveats_of
 from emotk.evaluation.comparison import compare
 from emotk.evaluation.outcomes import Outcomes
@@ -22,7 +22,6 @@ from emotk.evaluation.predictions import (
 from emotk.evaluation.results import Results, results_of
 from emotk.evaluation.scores import Scores
 from emotk.formats.files import PathLike
-from emotk.tasks.arguments import check_seed, loaded
 from emotk.utterances import Utterances, column_names
 
 log = logging.getLogger(__name__)
@@ -115,7 +114,7 @@ def _pool(
 
 
 def _as_table(predictions: Predictions) -> Utterances:
-    found = loaded(predictions, "scores", "predictions")
+    found = storage.load_as(predictions, "scores", "predictions")
     if isinstance(found, Scores):
         return found.predictions()
     if not isinstance(found, Utterances):

@@ -24,7 +24,8 @@ from emotk.formats.kinds import table_kind
 from emotk.formats.scripts import script_text
 from emotk.formats.textgrid import textgrid_text, timeline_text
 from emotk.systems.gmm_hmm.htk import write_model
-from emotk.systems.gmm_hmm.model import Model
+from emotk.systems.gmm_hmm.model import hmm_model
+from emotk.systems.model import Model
 from emotk.utterances import Utterances
 
 _LONGEST_STEM = 240  # of a file name's 255 bytes, which leaves room for a suffix
@@ -33,7 +34,7 @@ _LONGEST_STEM = 240  # of a file name's 255 bytes, which leaves room for a suffi
 def to_htk(thing: object, target: PathLike, column: str, inputs: Sequence[PathLike]) -> None:
     if isinstance(thing, Model):
         with export_folder(target, Export(exports.HTK_MODEL), inputs) as folder:
-            write_model(thing, folder)
+            write_model(hmm_model(thing), folder)
     elif isinstance(thing, Features):
         with export_folder(
             target, Export.of_data(exports.HTK_FEATURES, thing.utterances.ids), inputs

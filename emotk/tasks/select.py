@@ -10,13 +10,12 @@ from typing import TypeVar, overload
 
 import numpy as np
 
-from emotk import defaults
-from emotk.errors import DataError, UsageError, count, some
+from emotk import defaults, storage
+from emotk.errors import DataError, UsageError, check_seed, count, some
 from emotk.features.table import Features
 from emotk.formats.files import PathLike
 from emotk.speakers import name_key
 from emotk.spelling import folded, missing_marks, near_twins, plain_number
-from emotk.tasks.arguments import check_seed, loaded
 from emotk.utterances import Utterances, column_names
 
 log = logging.getLogger(__name__)
@@ -103,7 +102,7 @@ def select(
         )
     _check_choice(fold if block is None else block, sample_groups)
     check_seed(seed)
-    whole = loaded(data, "features", "manifest")
+    whole = storage.load_as(data, "features", "manifest")
     if not isinstance(whole, Utterances | Features):
         raise UsageError(f"Select from a manifest, features or a path, not from {type(whole).__name__}.")
 

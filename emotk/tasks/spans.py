@@ -6,6 +6,7 @@ import numpy as np
 
 from emotk.compute.shards import offsets_of
 
+PAUSE = -1  # in place of a label
 _BLIP, _PHRASE = 12, 80  # 10 ms each: less sound is no speech, and less speech is too little to judge alone
 _BREATH, _PAUSE, _STOP = 12, 25, 70  # gaps that part a long stretch, two phrases, and anything
 _MARGIN, _OWN = 20, 120  # of background that goes with the speech: usually, and at most
@@ -73,8 +74,8 @@ def cover(speech: np.ndarray, size: int, hop: int) -> Windows:
 
 
 def merge(owned: np.ndarray, labels: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
-    """The borders of spans that cover all the time, and each window's span. Outside the windows the label is -1."""
-    track = np.full(length, -1, np.int32)
+    """The borders of spans that cover all the time, and each window's span. Outside the windows the label is PAUSE."""
+    track = np.full(length, PAUSE, np.int32)
     for (begin, end), label in zip(owned, labels, strict=True):
         track[begin:end] = label
     borders = np.concatenate([[0], np.flatnonzero(np.diff(track)) + 1, [length]])

@@ -1,136 +1,192 @@
-"""Emotion over time: a model scores windows of speech, and Viterbi joins them into spans."""
+"""Labels over time: a recogniser scores windows of speech, and Viterbi joins them into spans."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from emotk import defaults
-from emotk.compute.shards import Joined, offsets_of
+from emotk.compute.shards import offsets_of
 from emotk.compute.spool import Spool
 from emotk.data.audio import Signals
-from emotk.data.recordings import Data, Extraction, account_for, resolve_one, table_of
-from emotk.data.scoring import extraction_for, in_order
+from emotk.data.corpus import Corpus, Data, Reading
+from emotk.data.pipeline import extraction_for
+from emotk.data.rates import ModelRate
+from emotk.data.recordings import Reader
+from emotk.data.screening import report_unreadable
 from emotk.errors import DataError, UsageError
-from emotk.evaluation.calibration import softmax
-from emotk.evaluation.scores import NO_SPEECH, OK, UNREADABLE, Scores
+from emotk.evaluation.scores import NO_SPEECH, UNKNOWN, UNREADABLE, Scores
 from emotk.features.analysis import analyse
 from emotk.features.frontend import FrontEnd
 from emotk.features.speech import activity
 from emotk.features.table import Features
+from emotk.formats.files import PathLike
 from emotk.hmm.graph import Graph
 from emotk.hmm.viterbi import viterbi
-from emotk.systems.gmm_hmm.model import Model
+from emotk.recogniser import Recogniser, in_order, score_corpus
 from emotk.tasks import spans
-from emotk.tasks.decode import decode
+from emotk.tasks.decode import Priors, calibrated, prior_weights, recogniser_for
 from emotk.utterances import STATUS, Utterances
 
-_FRAME = 0.01  # s
+_FRAME = 0.01  # s; windows and spans are counted in these
+_SHORTEST_HOP, _LONGEST_WINDOW = 0.1, 60  # s
 _STAY = 5.0  # s that a label is expected to last
+_STRANGER = -2  # in place of a label, for a voice that is not enrolled
+
+
+class _Recording(NamedTuple):
+    row: Utterances
+    samples: Spool
+    frames: int
+    windows: spans.Windows
 
 
 def timeline(
-    model: Model,
-    data: Data | Sequence[Data],
+    model: Recogniser | PathLike,
+    data: Data,
     *,
     window: float = defaults.WINDOW,
     hop: float = defaults.HOP,
+    valid: Data | None = None,
+    priors: Priors = "equal",
+    alpha: float | None = None,
+    norm: str | None = None,
     channel: int | str | None = None,
     skip_bad: bool = False,
-    **decoding: Any,
+    device: str = "auto",
+    jobs: int | None = None,
 ) -> Scores:
-    """Spans that cover each recording, with its id, a `start` and an `end`. Pauses have the status "no-speech".
+    """Label each recording over time.
 
-    Windows of `window` seconds lie about `hop` apart. `decoding` is for `decode`, such as `priors` and `norm`.
+    Parameters
+    ----------
+    model
+        Any recogniser, or its file.
+    data
+        Audio files, folders, manifests or `Signals`.
+    window, hop
+        The recogniser hears `window` seconds at a time, about `hop` seconds apart.
+    valid, priors, alpha, norm, channel, skip_bad, device, jobs
+        As for `decode`.
+
+    Returns
+    -------
+    Scores
+        Spans that cover each recording, with its id, a ``start`` and an ``end``. A pause is "no-speech".
     """
-    if not 0.1 <= hop <= window <= 60:
-        raise UsageError("The hop is 0.1 s or more, and the window from that to 60 s.")
-    audio = resolve_one(data)
-    if isinstance(audio, Features):
+    if not _SHORTEST_HOP <= hop <= window <= _LONGEST_WINDOW:
+        raise UsageError(
+            f"The hop is {_SHORTEST_HOP} s or more, and the window from that to {_LONGEST_WINDOW} s."
+        )
+    reading = Reading(channel=channel, skip_bad=skip_bad, norm=norm, device=device, jobs=jobs)
+    recogniser, corpus = recogniser_for(model, alpha, device), Corpus.of(data, reading)
+    weights = prior_weights(recogniser, priors)
+    if isinstance(audio := corpus.only, Features):
         raise DataError(f"A timeline needs the audio itself, and {audio.source} holds features.")
     if isinstance(audio, Utterances) and str(channel).isdecimal() and int(str(channel)) > 0:
         # The spans name their channel, so that a page made of them plays no other.
         audio = audio.assign(channel=[cell or str(channel) for cell in audio.get("channel")])
-    extraction = extraction_for(model.source, [branch.front_end for branch in model.branches], audio, channel)
-    rate = max(own.rate for own in extraction.front_ends.values())
-    samples = Spool()
-    failed = list[Utterances]()
-    recordings, windows, parts, size = [], [], [], round(window / _FRAME)
-    for recording, signal in _signals(extraction, rate, failed):
-        if not isinstance(signal, Spool):  # short ones share a file, as there may be many
-            samples.append(signal)
-            signal = samples.part(slice(len(samples) - len(signal), None))
-        bands = analyse([signal], FrontEnd("FBANK", rate, filters=8)).values
-        found = spans.cover(spans.stretches(*activity(bands), size), size, round(hop / _FRAME))
-        recordings.append((recording, len(signal) / rate, len(bands)))
-        windows.append(found)
-        parts += [
-            signal.part(slice(*own))
-            for own in np.rint(np.add(found.heard, [0, 2]) * _FRAME * rate).astype(int)
-        ]
-    skipped = Utterances.concatenate(failed)
-    account_for(skipped.take(skipped[STATUS] == UNREADABLE), len(table_of(audio)), skip_bad)
-    table = Utterances.concatenate([*(own for own, _, _ in recordings), skipped.take(np.arange(0))])
-    counts = np.array([len(own.heard) for own in windows], int)
-    owners = np.repeat(np.arange(len(table)), counts)
-    evidence = _evidence(model, table.take(owners), parts, rate, decoding)
+    reader = extraction_for(corpus, audio, recogniser, ModelRate(recogniser.front_ends).check).reader
+    rate = max(reader.rates)
+    recordings, skipped = _find_windows(reader, rate, round(window / _FRAME), round(hop / _FRAME))
+    report_unreadable(skipped.take(skipped.get(STATUS) == UNREADABLE), len(corpus.utterances), skip_bad)
+
+    scores = _score_windows(recogniser, recordings, rate, reading)
+    if valid is not None:
+        scores = replace(calibrated(scores, score_corpus(recogniser, Corpus.of(valid, reading))), valid=None)
+    scores = scores.with_priors(weights)
+    offsets = offsets_of(np.array([len(recording.windows.heard) for recording in recordings], int))
     tables = [
-        _spans(model, *recording, found, own, hop, window)
-        for recording, found, own in zip(
-            recordings, windows, Joined(evidence, offsets_of(counts)).pieces(), strict=True
-        )
+        _spans(recogniser, recording, rate, scores.take(np.arange(*offsets[n : n + 2])), hop, window)
+        for n, recording in enumerate(recordings)
     ]
-    lost = _table(
-        model, skipped.assign(start=skipped.get("start"), end=skipped.get("end")), skipped[STATUS], np.nan
-    )
-    return in_order(Scores.concatenate([*tables, lost]), table_of(audio).ids)
+    untimed = skipped.assign(start=skipped.get("start"), end=skipped.get("end"))
+    tables.append(recogniser.undecided(untimed, skipped.get(STATUS)))
+    return _as_timeline(in_order(Scores.concatenate(tables), corpus.utterances.ids), recogniser.by)
 
 
-def _signals(extraction: Extraction, rate: int, failed: list[Utterances]) -> Iterator[tuple[Utterances, Any]]:
-    for row in range(len(table_of(extraction.audio))):
-        table, signals, skipped = extraction.read(np.array([row]))
-        failed.append(skipped)
-        yield from ((table.take(np.array([n])), signal[rate]) for n, signal in enumerate(signals))
+def _as_timeline(scores: Scores, by: tuple[str, ...]) -> Scores:
+    """A label of the whole recording is no reference for its spans."""
+    columns = {
+        name: cells
+        for name, cells in scores.utterances.columns.items()
+        if name in by or name not in scores.by
+    }
+    return replace(scores, utterances=replace(scores.utterances, columns=columns), by=by, spans=True)
 
 
-def _evidence(
-    model: Model, table: Utterances, parts: list[Spool], rate: int, decoding: dict[str, Any]
-) -> np.ndarray:
-    """(windows, L) log-probabilities; NaN where there is no decision."""
+def _find_windows(reader: Reader, rate: int, size: int, hop: int) -> tuple[list[_Recording], Utterances]:
+    """Each recording with its windows of speech, and the rows that could not be read."""
+    shared, recordings, skipped = Spool(), [], []
+    for rows in reader.shards():
+        loaded = reader.read(rows)
+        skipped.append(loaded.skipped)
+        for row, signal in enumerate(loaded.signals):
+            samples = signal[rate]
+            if not isinstance(samples, Spool):  # short recordings share a file, as there may be many
+                shared.append(samples)
+                samples = shared.part(slice(len(shared) - len(samples), None))
+            bands = analyse([samples], FrontEnd("FBANK", rate, filters=8)).values
+            windows = spans.cover(spans.stretches(*activity(bands), size), size, hop)
+            recordings.append(
+                _Recording(loaded.utterances.take(np.array([row])), samples, len(bands), windows)
+            )
+    return recordings, Utterances.concatenate(skipped)
+
+
+def _score_windows(
+    recogniser: Recogniser, recordings: list[_Recording], rate: int, reading: Reading
+) -> Scores:
+    """A row for each window of each recording, in order, with its recording's labels."""
+    parts = list(_window_samples(recordings, rate))
     if not parts:
-        return np.empty((0, len(model.labels)))
-    windows = Signals(Utterances.of({"id": range(len(parts)), **table.labels}, table.source), parts, rate)
-    return np.log(np.maximum(decode(model, windows, quiet=True, **decoding).probabilities, 1e-30))
+        return recogniser.undecided(Utterances.of({"id": []}), np.empty(0, object))
+    rows = Utterances.concatenate([recording.row for recording in recordings])
+    rows = rows.take(
+        np.repeat(np.arange(len(rows)), [len(recording.windows.heard) for recording in recordings])
+    )
+    windows = Signals(Utterances.of({"id": range(len(parts)), **rows.labels}, rows.source), parts, rate)
+    return score_corpus(recogniser, Corpus((windows,), replace(reading, channel=None)))
+
+
+def _window_samples(recordings: list[_Recording], rate: int) -> Iterator[Spool]:
+    for recording in recordings:
+        for begin, end in recording.windows.heard:
+            # The last frame's 25 ms reach two frames past its start.
+            yield recording.samples.part(
+                slice(round(begin * _FRAME * rate), round((end + 2) * _FRAME * rate))
+            )
 
 
 def _spans(
-    model: Model,
-    recording: Utterances,
-    seconds: float,
-    frames: int,
-    windows: spans.Windows,
-    evidence: np.ndarray,
-    hop: float,
-    window: float,
+    recogniser: Recogniser, recording: _Recording, rate: int, scores: Scores, hop: float, window: float
 ) -> Scores:
-    decided, labels = np.isfinite(evidence).all(axis=1), np.full(len(evidence), -1)
-    if decided.any():
+    """One recording's spans, from the scores of its windows."""
+    labels = _smoothed_labels(scores, recording.windows, hop, window)
+    borders, owners = spans.merge(recording.windows.owned, labels, recording.frames)
+    start = float(recording.row.get("start")[0] or 0)
+    times = [f"{start + time:.2f}" for time in (*borders[:-1] * _FRAME, len(recording.samples) / rate)]
+
+    # A pause has no windows, so every span gets a row without a decision, which its windows then outweigh.
+    size = len(borders) - 1
+    pauses = recogniser.undecided(recording.row.take(np.zeros(size, int)), np.full(size, NO_SPEECH, object))
+    heard = np.flatnonzero(labels != spans.PAUSE)
+    rows = Scores.concatenate([pauses, scores.take(heard)])
+    merged = rows.merged(np.concatenate([np.arange(size), owners[heard]]), np.ones(len(rows)))
+    place = {name: pauses.utterances[name] for name in ("id", "path", "channel") if name in pauses.utterances}
+    return replace(merged, utterances=merged.utterances.assign(**place, start=times[:-1], end=times[1:]))
+
+
+def _smoothed_labels(scores: Scores, windows: spans.Windows, hop: float, window: float) -> np.ndarray:
+    """Each window's label on the best path through its stretch of speech."""
+    labels = np.where(scores.status == UNKNOWN, _STRANGER, spans.PAUSE)
+    if scores.ok.any():
         # Overlapping windows hear the same speech, so each counts for its share.
-        paths = viterbi(
-            _graph(len(model.labels), hop), np.nan_to_num(evidence) * hop / window, windows.offsets
-        )
-        labels[decided] = paths.states[decided]
-    borders, members = spans.merge(windows.owned, labels, frames)
-    sums = np.zeros((len(borders) - 1, len(model.labels)))
-    counts = np.bincount(members[decided], None, len(borders) - 1)
-    np.add.at(sums, members[decided], evidence[decided])
-    times = np.append(borders[:-1] * _FRAME, seconds) + float(recording.get("start")[0] or 0)
-    texts = [f"{time:.2f}" for time in times]
-    table = recording.take(np.zeros(len(counts), int)).assign(start=texts[:-1], end=texts[1:])
-    return _table(
-        model, table, np.where(counts > 0, OK, NO_SPEECH), softmax(sums / np.maximum(counts, 1)[:, None])
-    )
+        evidence = np.nan_to_num(scores.log_probabilities) * hop / window
+        paths = viterbi(_graph(len(scores.labels), hop), evidence, windows.offsets)
+        labels[scores.ok] = paths.states[scores.ok]
+    return labels
 
 
 def _graph(labels: int, hop: float) -> Graph:
@@ -140,8 +196,3 @@ def _graph(labels: int, hop: float) -> Graph:
     np.fill_diagonal(probabilities, 1 - change)
     probabilities[-1], probabilities[:, -1] = 1 / labels, 1
     return Graph(probabilities, np.arange(labels))
-
-
-def _table(model: Model, table: Utterances, status: np.ndarray, probabilities: np.ndarray | float) -> Scores:
-    shown = np.where((status == OK)[:, None], probabilities, np.full(len(model.labels), np.nan))
-    return replace(Scores.of_probabilities(table, model.by, model.labels, status, shown), spans=True)

@@ -52,7 +52,7 @@ def whole(title, manifest, system):
 
 def routed():
     """The last stage alone, on features: each utterance against the 25 speakers of its gender and emotion."""
-    stage, found, test = emotk.load("speakers.h5").steps[-1], emotk.load("found.csv"), emotk.load("test.csv")
+    stage, found, test = emotk.load("speakers.h5").stages[-1], emotk.load("found.csv"), emotk.load("test.csv")
     paths, copying, theirs, ours, same = found.keys(["predicted_gender", "predicted_emotion"]), 0, 0, 0, 0
     for number, (_, model) in enumerate(stage.routes):
         if not len(rows := np.flatnonzero(paths == model.labels[0].rpartition("/")[0])):

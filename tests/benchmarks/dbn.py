@@ -9,14 +9,14 @@ from sklearn.neural_network import BernoulliRBM
 
 import emotk
 from emotk.dbn.backprop import Backpropagation
-from emotk.dbn.device import Pace, open_device
+from emotk.dbn.device import SgdSettings, open_device
 from emotk.dbn.network import random_layer
 from emotk.dbn.rbm import ContrastiveDivergence, Rbm
 from emotk.dbn.windows import Windows, spans
 from tests.benchmarks.timing import CORES, call, run, show, verdict
 
 BATCH, STEPS, FRAMES = 128, 40, 50_000
-PACE = Pace(1e-4, 0.9, 2e-4)
+PACE = SgdSettings(1e-4, 0.9, 2e-4)
 NETWORK = [1443, *[1024] * 5, 16]
 AIBO_FRAMES = 3_300_000  # both schools, 9.2 hours
 DTYPES = torch.float32, torch.bfloat16

@@ -53,7 +53,7 @@ def commands(manifest, model, frames, peak, repeats):
     flop = {
         "emo-herest": PASSES * 2 * (STATES + 1),
         "emo-align": STATES + 1,
-        "emo-decode": len(model.branch.scorer.emission),
+        "emo-decode": len(model.hmms.emission),
     }
     rows = [["command", "s", "start-up s", "MB", "share of peak"]]
     for name, cost in ours.items():
@@ -133,9 +133,9 @@ def libraries(manifest, features, model, ours):
     start = emotk.reestimate(
         emotk.initialise(subset, states=4, background="none"), subset, mixtures=MIXTURES, passes=1
     )
-    mixtures, scale = start.branch.scorer.emission, start.branch.standardiser
+    mixtures, scale = start.hmms.emission, start.branch.standardiser
     peer = GMMHMM(4, MIXTURES, n_iter=2, init_params="", implementation="scaling", tol=-np.inf)
-    transitions = start.branch.scorer.graphs[0].transitions
+    transitions = start.hmms.graphs[0].transitions
     peer.startprob_, peer.transmat_ = np.eye(4)[0], transitions / transitions.sum(axis=1, keepdims=True)
     peer.weights_, peer.means_, peer.covars_ = mixtures.weights, mixtures.means, mixtures.variances
     peer._init = lambda *_: None  # it would run k-means even though every parameter is given

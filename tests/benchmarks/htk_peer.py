@@ -29,7 +29,7 @@ class Htk:
         self.parts = range(min(CORES, len(manifest)))
         targets = [f"{self.folder}/mfc/{name}.mfc" for name in manifest.ids]
         pairs = [f'"{path}" "{target}"' for path, target in zip(manifest["path"], targets, strict=True)]
-        bg = ["bg"] * bool(model.branch.scorer.background)
+        bg = ["bg"] * bool(model.hmms.background)
         names = [*model.labels, *bg]
         entries = zip(manifest.ids, manifest.keys(model.by), strict=True)
         hmms, scale = model.gaussian_hmms, model.branch.standardiser

@@ -9,7 +9,7 @@ import cupy
 import numpy as np
 
 from emotk.dbn.cuda.blas import Blas
-from emotk.dbn.device import Array, Pace
+from emotk.dbn.device import Array, SgdSettings
 
 _BLOCK, _WARP = 256, 32
 _ALIGN = 32  # numbers in a row, so that each row starts on a cache line, as tensor cores like
@@ -90,16 +90,18 @@ class Gpu:
         self._blas.multiply(a, b, out)
         self._launch("finish", out.size, out, finish, bias, out if other is None else other, places)
 
-    def ascend(self, weights: Array, velocity: Array, h: Array, x: Array, scales: Array, pace: Pace) -> None:
+    def ascend(
+        self, weights: Array, velocity: Array, h: Array, x: Array, scales: Array, sgd: SgdSettings
+    ) -> None:
         scaled, examples = self._scratch(*h.shape), float(len(scales))
         self._launch(
             "scale", h.size, h, scales, examples, scaled
         )  # to about their own size, which float16 holds
-        self._blas.multiply(scaled, x.T, velocity, pace.rate / examples, pace.momentum)
-        self._launch("update", weights.size, weights, velocity, float(pace.rate * pace.cost))
+        self._blas.multiply(scaled, x.T, velocity, sgd.rate / examples, sgd.momentum)
+        self._launch("update", weights.size, weights, velocity, float(sgd.rate * sgd.cost))
 
-    def ascend_bias(self, bias: Array, velocity: Array, h: Array, scales: Array, pace: Pace) -> None:
-        self._launch("ascend_bias", _WARP * len(h), bias, velocity, h, scales, *map(float, pace[:2]))
+    def ascend_bias(self, bias: Array, velocity: Array, h: Array, scales: Array, sgd: SgdSettings) -> None:
+        self._launch("ascend_bias", _WARP * len(h), bias, velocity, h, scales, *map(float, sgd[:2]))
 
     def squared_error(self, a: Array, b: Array, examples: int, totals: Array) -> None:
         self._launch("squared_error", _WARP * len(a), a, b, examples, totals)

@@ -1,72 +1,171 @@
-"""Training the default system: one universal mixture, adapted to gender, emotion, speaker and speaker in emotion."""
+"""The default cascade: one UBM, adapted to gender, emotion, speaker, and speaker in emotion. It sums over them."""
 
+import json
 import logging
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
+import h5py
 import numpy as np
 
-from emotk.compute.progress import progress
-from emotk.compute.shards import map_shards
+from emotk.compute.progress import map_with_progress
+from emotk.data.streams import describe_stream, find_stream
+from emotk.errors import count
 from emotk.evaluation.calibration import fit_scale
 from emotk.evaluation.metrics import label_indices
-from emotk.features.table import Features
-from emotk.systems.cascade.adapted import Adapted, adapt, add_up, pool
-from emotk.systems.cascade.model import EMOTION, SPEAKER, Cascade, Stage
-from emotk.systems.cascade.options import list_options
-from emotk.systems.gmm_hmm.model import Branch, Model
-from emotk.systems.gmm_hmm.training_set import read_batch
-from emotk.systems.gmm_hmm.ubm import train_universal
-from emotk.tasks.decode import score
+from emotk.features.frontend import FrontEnd
+from emotk.features.moments import Standardiser
+from emotk.features.normalisation import standardised
+from emotk.features.table import Features, Stream
+from emotk.formats import container
+from emotk.gmm.mixtures import Mixtures
+from emotk.recogniser import Facts
+from emotk.systems.cascade.adapted import AdaptedClasses, adapt, add_up
+from emotk.systems.cascade.model import EMOTION, SPEAKER, Cascade, Evidence
+from emotk.systems.cascade.options import count_by_speaker, list_options
+from emotk.systems.gmm_hmm.parts import write_mixtures
+from emotk.systems.gmm_hmm.ubm import train_ubm, ubm_statistics
 from emotk.utterances import Utterances
 
 log = logging.getLogger(__name__)
 
 # The frames that a Gaussian needs to move its mean halfway from the level above.
 _SHARED_RELEVANCE, _SPEAKER_RELEVANCE, _EMOTION_RELEVANCE = 16, 16, 60
-_EVERYONE = "everyone"
+_EVERYONE = "everyone"  # the column of the one shared class, if there is no gender or emotion
 _HELD_OUT = 2000  # utterances are enough to calibrate one number
 
 
-def train(features: Features, by: tuple[str, ...], settings: Mapping[str, Any], jobs: int | None) -> Cascade:
+@dataclass(frozen=True, eq=False)
+class Background:
+    """The UBM, with the features that it reads."""
+
+    front_end: FrontEnd
+    standardiser: Standardiser
+    ubm: Mixtures
+
+    def statistics(self, stream: Stream, rows: np.ndarray | None = None) -> np.ndarray:
+        return ubm_statistics(self.ubm, standardised(stream, self.standardiser, rows))
+
+    def sum_by_cell(self, stream: Stream, cells: np.ndarray, size: int, jobs: int | None) -> np.ndarray:
+        """The statistics of each cell's utterances together."""
+        shards = stream.shards()
+        totals = np.zeros((size, self.ubm.weights.size, self.ubm.dims + 1), np.float32)
+        results = map_with_progress(lambda rows: self.statistics(stream, rows), shards, jobs, "adapting")
+        for rows, sums in zip(shards, results, strict=True):
+            for cell, addend in zip(cells[rows], sums, strict=True):
+                totals[cell] += addend
+        return totals
+
+    def activations(self, classes: AdaptedClasses, stream: Stream) -> np.ndarray:
+        """(U, L) log-likelihood ratios per frame."""
+        return classes.log_ratios(self.statistics(stream)) / stream.lengths[:, None]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class DefaultCascade(Cascade):
+    system: ClassVar[str] = "default"
+
+    background: Background
+    shared: AdaptedClasses  # by gender and emotion; speakers are adapted from these
+    speakers: AdaptedClasses
+    calibration: float = 1.0
+
+    @property
+    def options(self) -> Utterances:
+        return self.speakers.options
+
+    @property
+    def scale(self) -> float:
+        return self.calibration
+
+    @property
+    def class_counts(self) -> np.ndarray:
+        return count_by_speaker(self.options, self.options.ids.tolist(), self.speakers.counts)
+
+    @property
+    def front_ends(self) -> list[FrontEnd]:
+        return [self.background.front_end]
+
+    def select_streams(self, features: Features) -> Features:
+        stream = find_stream(features, self.background.front_end, self.background.standardiser, self.source)
+        return replace(features, streams={stream.front_end.kind: stream})
+
+    def evidence(self, batch: Features) -> Evidence:
+        """Each column's margin of one table of probabilities."""
+        codes = self.codes(self.options)
+        allowed = self.allowed(batch.utterances, codes)
+        self.check_allowed(batch.utterances, allowed)
+        logits = np.where(
+            allowed, self.scale * self.background.activations(self.speakers, batch.stream()), -np.inf
+        )
+        return {column: self.margin(column, logits, codes[column], np.logaddexp) for column in codes}
+
+    def with_speakers(self, features: Features, jobs: int | None) -> Self:
+        table, by = features.utterances, self.speakers.by
+        options = list_options(table, by, self.names.get(EMOTION))
+        sums = self.background.sum_by_cell(features.stream(), _cells(table, by, options), len(options), jobs)
+        return replace(
+            self, speakers=self.speakers.join(_adapt_speakers(self.shared, table, by, options, sums))
+        )
+
+    def describe_stages(self) -> Facts:
+        yield from describe_stream(self.background.front_end, self.background.standardiser)
+        yield "UBM", count(self.background.ubm.weights.size, "Gaussian")
+        yield "adapted", f"{count(len(self.options), 'model')} by {', '.join(self.speakers.by)}"
+        yield "calibration", f"probabilities are softmax({self.scale:.3g} x activation)"
+
+    def write(self, group: h5py.Group) -> None:
+        super().write(group)
+        for number, (classes, scale) in enumerate([(self.shared, 1.0), (self.speakers, self.scale)]):
+            stage = group.create_group(f"stages/{number}")
+            stage.attrs.update(by=json.dumps(classes.by), scale=scale, facts="{}")
+            container.write_texts(stage, "labels", classes.options.ids)
+            container.write_utterances(stage, "options", classes.options)
+            stage["counts"] = classes.counts
+            branch = stage.create_group("branches/0")
+            branch.attrs["weight"] = 1.0
+            container.write_front_end(branch, self.background.front_end)
+            container.write_standardiser(branch, self.background.standardiser)
+            write_mixtures(branch.create_group("adapted"), self.background.ubm)
+            branch["adapted/shifts"] = classes.shifts
+
+
+def train_default(
+    features: Features, by: tuple[str, ...], settings: Mapping[str, Any], jobs: int | None
+) -> DefaultCascade:
     """`by` ends with the speaker."""
-    table = features.utterances.assign(**{_EVERYONE: ["all"] * len(features)})
-    features, shared_by = replace(features, utterances=table), by[:-1] or (_EVERYONE,)
-    log.info("a universal mixture")
-    branch = train_universal(features, settings["mixtures"], settings["passes"], settings["seed"], jobs)
-    branch = replace(branch, scorer=Adapted(branch.scorer.emission, np.empty(0)))
+    table, stream = features.utterances.assign(**{_EVERYONE: ["all"] * len(features)}), features.stream()
+    log.info("a universal background model")
+    ubm, standardiser = train_ubm(stream, settings["mixtures"], settings["passes"], settings["seed"], jobs)
+    background = Background(stream.front_end, standardiser, ubm)
     emotions = table.groups([EMOTION])[0] if EMOTION in by else None
-    shared, options = list_options(table, shared_by, emotions), list_options(table, by, emotions)
-    held_out = _held_out(table)
-    cells = label_indices(table.keys(by), options.ids.tolist())
-    kept, held = np.split(_pool(branch, features, cells + len(options) * held_out, 2 * len(options), jobs), 2)
+    options, held_out = list_options(table, by, emotions), _held_out(table)
+    cells = _cells(table, by, options)
+    # The held-out utterances have cells of their own, after the others.
+    kept, held = np.split(
+        background.sum_by_cell(stream, cells + len(options) * held_out, 2 * len(options), jobs), 2
+    )
 
-    def build(sums: np.ndarray) -> Cascade:
-        totals = add_up(sums, _parents(options, shared_by, shared), len(shared))
-        shifts = np.zeros_like(totals[..., :-1])
-        for depth in range(1, len(by)):
-            shifts = adapt(shifts, totals, shared.groups(by[:depth])[1], _SHARED_RELEVANCE)
-        first = _stage(branch, shifts, shared_by, shared, table)
-        return Cascade("default", (first, _speakers(first, by, options, sums, table)), settings)
+    def adapted(sums: np.ndarray) -> tuple[AdaptedClasses, AdaptedClasses]:
+        shared = _adapt_shared(table, by[:-1], emotions, options, sums)
+        return shared, _adapt_speakers(shared, table, by, options, sums)
 
-    cascade, rows = build(kept + held), np.flatnonzero(held_out)
-    if not len(rows):
-        return cascade
-    rows = rows[:: len(rows) // _HELD_OUT + 1]
-    activations = score(build(kept).stages[-1].model, features.take(rows), jobs).fused
-    variants = len(emotions or [""])  # a speaker's options are adjacent
-    scale = fit_scale(activations, cells[rows] // variants, variants)
-    return cascade.with_speakers(Stage(replace(cascade.stages[-1].model, scale=scale), options))
-
-
-def speakers(cascade: Cascade, features: Features, jobs: int | None) -> Stage:
-    """The last stage for some new speakers."""
-    (first, last), table = cascade.stages, features.utterances
-    options = list_options(table, last.model.by, cascade.names.get(EMOTION))
-    cells = label_indices(table.keys(last.model.by), options.ids.tolist())
-    return _speakers(
-        first, last.model.by, options, _pool(first.model.branch, features, cells, len(options), jobs), table
+    scale, rows = 1.0, np.flatnonzero(held_out)
+    if len(rows):
+        rows = rows[:: len(rows) // _HELD_OUT + 1]
+        trial, unheard = adapted(kept)[1], stream.take(rows)
+        parts = map_with_progress(
+            lambda shard: background.activations(trial, unheard.take(shard)),
+            unheard.shards(),
+            jobs,
+            "calibrating",
+        )
+        variants = len(emotions) if emotions else 1  # a speaker's options are adjacent
+        scale = fit_scale(np.concatenate(list(parts)), cells[rows] // variants, variants)
+    shared, speakers = adapted(kept + held)
+    return DefaultCascade(
+        settings=settings, background=background, shared=shared, speakers=speakers, calibration=scale
     )
 
 
@@ -80,47 +179,43 @@ def _held_out(table: Utterances) -> np.ndarray:
     return held_out
 
 
-def _pool(branch: Branch, features: Features, cells: np.ndarray, size: int, jobs: int | None) -> np.ndarray:
-    """The sums of each cell's utterances."""
-    stream, universal = features.stream(), branch.scorer.universal
-
-    def work(rows: np.ndarray) -> np.ndarray:
-        return pool(universal, *read_batch(stream, branch.standardiser, rows)[:2])
-
-    shards = stream.shards()
-    totals = np.zeros((size, universal.weights.size, universal.dims + 1), np.float32)
-    for rows, sums in zip(
-        shards, progress(map_shards(work, shards, jobs), len(shards), "adapting"), strict=True
-    ):
-        for cell, own in zip(cells[rows], sums, strict=True):
-            totals[cell] += own
-    return totals
+def _cells(table: Utterances, by: tuple[str, ...], options: Utterances) -> np.ndarray:
+    """Each row's index among the options."""
+    if by == (_EVERYONE,):
+        return np.zeros(len(table), int)
+    return label_indices(table.keys(by), options.ids.tolist())
 
 
-def _parents(options: Utterances, shared_by: tuple[str, ...], shared: Utterances) -> np.ndarray:
-    """Each speaker's option's row among the shared ones."""
-    return (
-        label_indices(options.keys(shared_by), shared.ids.tolist())
-        if len(shared) > 1
-        else np.zeros(len(options), int)
+def _classes(
+    table: Utterances, by: tuple[str, ...], options: Utterances, shifts: np.ndarray
+) -> AdaptedClasses:
+    return AdaptedClasses(
+        by, options, np.bincount(_cells(table, by, options), minlength=len(options)), shifts
     )
 
 
-def _speakers(
-    first: Stage, by: tuple[str, ...], options: Utterances, sums: np.ndarray, table: Utterances
-) -> Stage:
-    shifts = first.model.branch.scorer.shifts[_parents(options, first.model.by, first.options)]
+def _adapt_shared(
+    table: Utterances,
+    levels: tuple[str, ...],
+    emotions: tuple[str, ...] | None,
+    options: Utterances,
+    sums: np.ndarray,
+) -> AdaptedClasses:
+    """The UBM adapted to gender, and then to emotion within gender, from the sums of the speakers' options."""
+    by = levels or (_EVERYONE,)
+    shared = list_options(table, by, emotions)
+    totals = add_up(sums, _cells(options, by, shared), len(shared))
+    shifts = np.zeros_like(totals[..., :-1])
+    for depth in range(len(levels)):
+        shifts = adapt(shifts, totals, shared.groups(levels[: depth + 1])[1], _SHARED_RELEVANCE)
+    return _classes(table, by, shared, shifts)
+
+
+def _adapt_speakers(
+    shared: AdaptedClasses, table: Utterances, by: tuple[str, ...], options: Utterances, sums: np.ndarray
+) -> AdaptedClasses:
+    shifts = shared.shifts[_cells(options, shared.by, shared.options)]
     shifts = adapt(shifts, sums, options.groups([SPEAKER])[1], _SPEAKER_RELEVANCE)
     if EMOTION in by:
         shifts = adapt(shifts, sums, np.arange(len(options)), _EMOTION_RELEVANCE)
-    return _stage(first.model.branch, shifts, by, options, table)
-
-
-def _stage(
-    branch: Branch, shifts: np.ndarray, by: tuple[str, ...], options: Utterances, table: Utterances
-) -> Stage:
-    labels = tuple(options.ids)
-    counts = np.bincount(label_indices(table.keys(by), labels), minlength=len(labels))
-    return Stage(
-        Model(by, labels, counts, (replace(branch, scorer=replace(branch.scorer, shifts=shifts)),)), options
-    )
+    return _classes(table, by, options, shifts)

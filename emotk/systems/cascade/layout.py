@@ -1,34 +1,77 @@
-"""Cascade files: a model and its options for each stage."""
+"""Reading the file of a speaker recogniser."""
 
-import json
+from typing import Any
 
 import h5py
+import numpy as np
 
 from emotk import defaults
 from emotk.formats import container
-from emotk.systems.cascade.model import SPEAKER, Cascade, Stage
-from emotk.systems.gmm_hmm import layout as model
+from emotk.systems.cascade.adapted import AdaptedClasses
+from emotk.systems.cascade.default import Background, DefaultCascade
+from emotk.systems.cascade.model import SPEAKER, Cascade
+from emotk.systems.cascade.paper import PaperCascade, Stage
+from emotk.systems.gmm_hmm import layout as gmm_hmm
+from emotk.systems.gmm_hmm.parts import read_ubm
+from emotk.systems.model import read_model_fields
+from emotk.utterances import Utterances
+
+_SETTINGS = {"mixtures": int, "passes": int, "seed": int}
+_PAPER_SETTINGS = _SETTINGS | {"states": int, "alpha": float}
 
 
-def write(file: h5py.Group, cascade: Cascade) -> None:
-    file.attrs.update(system=cascade.system, settings=json.dumps(cascade.settings), rivals=cascade.rivals)
-    file["impostors"] = cascade.impostors
-    for number, stage in enumerate(cascade.stages):
-        model.write(group := file.create_group(f"stages/{number}"), stage.model)
-        container.write_utterances(group, "options", stage.options)
-
-
-def read(file: h5py.Group, source: str) -> Cascade:
-    groups = [file[f"stages/{number}"] for number in range(max(1, len(file["stages"])))]
-    stages = tuple(
-        Stage(model.read(g, source), container.read_utterances(g["options"], source)) for g in groups
+def read(group: h5py.Group, source: str) -> Cascade:
+    paper = container.text_attribute(group, "system", defaults.SYSTEMS) == PaperCascade.system
+    types = _PAPER_SETTINGS if paper else _SETTINGS
+    settings = container.facts_attribute(group, "settings", types)
+    if types.keys() - settings.keys():
+        raise ValueError("some of its settings are missing")
+    fields: dict[str, Any] = {
+        "settings": settings,
+        "impostors": container.numbers(group, "impostors", None),
+        "rivals": container.whole_attribute(group, "rivals", min(1, len(group["impostors"]))),
+        "source": source,
+    }
+    stages = container.numbered(group, "stages")
+    if SPEAKER not in container.names_attribute(stages[-1], "by"):
+        raise ValueError("its last stage is not by speaker")
+    if paper:
+        return PaperCascade(**fields, stages=_read_paper_stages(stages, source))
+    branch = stages[-1]["branches/0"]
+    standardiser = container.read_standardiser(branch)
+    background = Background(
+        container.read_front_end(branch), standardiser, read_ubm(branch["adapted"], standardiser.dims)
     )
-    if file.attrs["system"] not in defaults.SYSTEMS or SPEAKER not in stages[-1].model.by:
-        raise ValueError("it is no known system")
-    for stage in stages:
-        if set(stage.options.ids) != set(stage.model.labels) or not all(
-            c in stage.options for c in stage.model.by
-        ):
-            raise ValueError("its options do not fit its models")
-    settings, impostors = json.loads(file.attrs["settings"]), container.numbers(file, "impostors", None)
-    return Cascade(file.attrs["system"], stages, settings, impostors, int(file.attrs["rivals"]), source)
+    shared, speakers = (_read_adapted(stage, background, source) for stage in stages)
+    scale = read_model_fields(stages[-1], source)["scale"]
+    return DefaultCascade(
+        **fields, background=background, shared=shared, speakers=speakers, calibration=scale
+    )
+
+
+def _read_paper_stages(groups: list[h5py.Group], source: str) -> tuple[Stage, ...]:
+    stages, given = [], tuple[str, ...]()
+    for group in groups:
+        model = gmm_hmm.read(group, source)
+        if model.by[: len(given)] != given:
+            raise ValueError("its stages do not follow from one another")
+        stages.append(Stage(model, _read_options(group, model.by, model.labels, source), given))
+        given = model.by
+    return tuple(stages)
+
+
+def _read_adapted(group: h5py.Group, background: Background, source: str) -> AdaptedClasses:
+    fields = read_model_fields(group, source)
+    options = _read_options(group, fields["by"], fields["labels"], source)
+    if tuple(options.ids) != fields["labels"]:
+        raise ValueError("its options are out of order")
+    shape = len(options), background.ubm.weights.size, background.ubm.dims
+    shifts = container.numbers(group, "branches/0/adapted/shifts", *shape, dtype=np.float32)
+    return AdaptedClasses(fields["by"], options, fields["counts"], shifts)
+
+
+def _read_options(group: h5py.Group, by: tuple[str, ...], labels: tuple[str, ...], source: str) -> Utterances:
+    options = container.read_utterances(group["options"], source)
+    if set(options.ids) != set(labels) or any(column not in options for column in by):
+        raise ValueError("its options do not fit its models")
+    return options

@@ -1,108 +1,182 @@
-"""A speaker recogniser: stages that decide gender, emotion and speaker."""
+"""What both speaker recognisers share: their answers, and the threshold that keeps strangers out."""
 
+import json
+from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, Self
 
+import h5py
 import numpy as np
 
-from emotk.errors import DataError, count
+from emotk.errors import DataError, UsageError, count, some
+from emotk.evaluation.detection import match_of
 from emotk.evaluation.metrics import label_indices
-from emotk.features.frontend import FrontEnd
-from emotk.systems.gmm_hmm.model import Model
+from emotk.evaluation.scores import OK, UNKNOWN, Scores, softmax
+from emotk.features.table import Features
+from emotk.recogniser import Facts, Recogniser
 from emotk.utterances import Utterances
 
-COLUMNS = GENDER, EMOTION, SPEAKER = "gender", "emotion", "speaker"
+GENDER, EMOTION, SPEAKER = "gender", "emotion", "speaker"
+COLUMNS = GENDER, EMOTION, SPEAKER
+
+Evidence = dict[str, np.ndarray]  # for each column that is decided, the (N, values) logits of its values
 
 
-@dataclass(frozen=True, eq=False)
-class Stage:
-    """`options` has a row for each answer that the stage can give. Its id is the class of the model that scores it.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Cascade(Recogniser):
+    """Names the speaker, and on the way the gender and the emotion.
 
-    Several rows share a class where a speaker's pooled model stands in for the emotions that he or she lacks.
+    An *option* is an answer that a stage can give, such as female/anger/Ada. A table of options has a row for each,
+    and as its id the class of the model that scores it.
     """
 
-    model: Model
-    options: Utterances
+    kind: ClassVar[str] = "cascade"  # of its file
+    system: ClassVar[str]  # "default" or "paper"
 
-    def join(self, other: "Stage") -> "Stage":
-        return Stage(self.model.join(other.model), Utterances.concatenate([self.options, other.options]))
-
-
-class Route(NamedTuple):
-    """The options that one outcome of the earlier stages leads to, and a model of those alone, in order."""
-
-    options: np.ndarray
-    model: Model
-
-
-class Step(NamedTuple):
-    """A stage as identification meets it."""
-
-    model: Model
-    codes: Mapping[str, np.ndarray]  # for each column that it has, the options' indices in Cascade.names
-    given: tuple[str, ...]  # the columns that earlier stages have decided
-    routes: tuple[Route, ...]
-
-
-@dataclass(frozen=True, eq=False)
-class Cascade:
-    """The paper's system passes each stage's decision on to the next.
-
-    The default one sums over its last stage's options. Its first holds what new speakers are adapted from.
-    """
-
-    system: str
-    stages: tuple[Stage, ...]
     settings: Mapping[str, Any]  # of training, which enrolment follows
     impostors: np.ndarray = field(default_factory=lambda: np.empty(0))  # strangers' matches, sorted
     rivals: int = 0  # how many speakers those strangers were matched against
+    by: tuple[str, ...] = (SPEAKER,)
     source: str = "the cascade"
+    # How it is asked to decide, which files do not record.
+    threshold: float = -np.inf  # a match up to this is a stranger's
+    force: Mapping[str, str] = field(
+        default_factory=dict
+    )  # columns confined to the "right" or "wrong" values
 
     @property
-    def soft(self) -> bool:
-        return self.system == "default"
+    @abstractmethod
+    def options(self) -> Utterances:
+        """Those of the last stage."""
+
+    @property
+    @abstractmethod
+    def scale(self) -> float:
+        """Of the speakers' logits to their activations."""
+
+    @abstractmethod
+    def evidence(self, batch: Features) -> Evidence: ...
+
+    @abstractmethod
+    def with_speakers(self, features: Features, jobs: int | None) -> Self:
+        """With the speakers of these fully labelled features added."""
+
+    @abstractmethod
+    def describe_stages(self) -> Facts: ...
 
     @cached_property
     def names(self) -> dict[str, tuple[str, ...]]:
         """The genders, emotions and speakers that it can answer with."""
-        options = self.stages[-1].options
+        options = self.options
         return {column: tuple(sorted(set(options[column]))) for column in COLUMNS if column in options}
 
-    @property
-    def front_ends(self) -> list[FrontEnd]:
-        return list(dict.fromkeys(b.front_end for stage in self.stages for b in stage.model.branches))
-
     @cached_property
-    def steps(self) -> list[Step]:
-        steps, given = [], tuple[str, ...]()
-        for stage in self.stages[-1:] if self.soft else self.stages:
-            options, labels = stage.options, label_indices(stage.options.ids, stage.model.labels)
-            codes = {c: label_indices(options[c], names) for c, names in self.names.items() if c in options}
-            keys = options.keys(given) if given else options.get("")
-            members = (np.flatnonzero(keys == key) for key in sorted(set(keys)))
-            routes = tuple(Route(own, stage.model.take(labels[own])) for own in members)
-            steps.append(Step(stage.model, codes, given, routes))
-            given = stage.model.by
-        return steps
+    def labels(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.names[SPEAKER]
 
-    def with_speakers(self, stage: Stage) -> "Cascade":
-        return replace(self, stages=(*self.stages[:-1], stage))
+    def score(self, batch: Features) -> Scores:
+        return self._table(batch.utterances, np.full(len(batch), OK, object), self.evidence(batch))
 
-    def threshold(self, false_accept: float) -> float:
-        """The match that a stranger exceeds at this rate. Each speaker enrolled since is one more chance to."""
+    def undecided(self, utterances: Utterances, status: np.ndarray) -> Scores:
+        nothing = {column: np.zeros((len(utterances), len(names))) for column, names in self.names.items()}
+        return self._table(utterances, status.copy(), nothing)
+
+    def forced(self, force: Mapping[str, str]) -> Self:
+        if not set(force) <= set(self.names) or not set(force.values()) <= {"right", "wrong"}:
+            raise UsageError(f"{self.source} can have these forced right or wrong: {some(self.names)}.")
+        return replace(self, force=force)
+
+    def rejecting(self, false_accept: float) -> Self:
+        """With the threshold that a stranger exceeds at this rate."""
+        if not 0 < false_accept < 1:
+            raise UsageError(f"A false-accept rate lies between 0 and 1; not {false_accept}.")
         if not len(self.impostors):
             raise DataError(
                 f"{self.source} was trained on too few speakers to know what a stranger scores.\n"
                 "That takes four or more, and two of each gender."
             )
-        share = self.rivals / len(self.names[SPEAKER])
-        above = int((1 - (1 - false_accept) ** share) * (len(self.impostors) + 1))
+        # Each speaker enrolled since the trials is one more chance of a false accept.
+        share, trials = self.rivals / len(self.labels), len(self.impostors)
+        above = int((1 - (1 - false_accept) ** share) * (trials + 1))
         if not above:
-            least = 1 - (1 - 1 / (len(self.impostors) + 1)) ** (1 / share)
+            least = 1 - (1 - 1 / (trials + 1)) ** (1 / share)
             raise DataError(
-                f"{self.source} had {count(len(self.impostors), 'trial')} to set a threshold by, "
+                f"{self.source} had {count(trials, 'trial')} to set a threshold by, "
                 f"which is too few for a false-accept rate under {1.05 * least:.2g}."
             )
-        return float(self.impostors[-above])
+        return replace(self, threshold=float(self.impostors[-above]))
+
+    def codes(self, options: Utterances) -> dict[str, np.ndarray]:
+        """For each column that the options have, their indices in `names`."""
+        return {
+            column: label_indices(options[column], names)
+            for column, names in self.names.items()
+            if column in options
+        }
+
+    def allowed(self, utterances: Utterances, codes: Mapping[str, np.ndarray]) -> np.ndarray:
+        """(N, options) which of them agree with what is forced."""
+        allowed = np.ones((len(utterances), len(next(iter(codes.values())))), bool)
+        for column in self.force.keys() & codes.keys():
+            right = label_indices(utterances[column], self.names[column])[:, None] == codes[column]
+            allowed &= right if self.force[column] == "right" else ~right
+        return allowed
+
+    def check_allowed(self, utterances: Utterances, allowed: np.ndarray) -> None:
+        if (stuck := ~allowed.any(axis=1)).any():
+            forced = " and ".join(f"{way} {column}" for column, way in self.force.items())
+            raise DataError(
+                f"{self.source} has no model with the {forced} for {some(utterances.ids[stuck], 5)}."
+            )
+
+    def margin(self, column: str, logits: np.ndarray, codes: np.ndarray, combine: np.ufunc) -> np.ndarray:
+        """From the (N, options) logits to those of one column's values."""
+        order = np.argsort(codes, kind="stable")
+        present, starts = np.unique(codes[order], return_index=True)
+        margin = np.full((len(logits), len(self.names[column])), -np.inf)
+        margin[:, present] = combine.reduceat(logits[:, order], starts, axis=1)
+        return margin
+
+    def _table(self, utterances: Utterances, status: np.ndarray, evidence: Evidence) -> Scores:
+        heard, activations = status == OK, evidence[SPEAKER] / self.scale
+        match, columns = match_of(activations), dict[str, np.ndarray]()
+
+        def shown(values: np.ndarray) -> np.ndarray:
+            return np.where(heard, np.array([f"{value:.6f}" for value in values], object), "")
+
+        for column in GENDER, EMOTION:
+            predicted = confidence = np.full(len(utterances), "", object)
+            if column in self.names:
+                predicted = np.where(
+                    heard, np.array(self.names[column], object)[evidence[column].argmax(axis=1)], ""
+                )
+                confidence = shown(softmax(evidence[column]).max(axis=1))
+            columns |= {f"predicted_{column}": predicted, f"confidence_{column}": confidence}
+        columns["match"] = shown(match)
+        known = {"", *self.labels}
+        columns["reference"] = np.array(
+            [name if name in known else UNKNOWN for name in utterances.speakers_spelt_as(self.labels)], object
+        )
+        status[heard & (match <= self.threshold)] = UNKNOWN
+        probabilities = softmax(evidence[SPEAKER])
+        probabilities[status != OK] = activations[status != OK] = np.nan
+        scores = Scores.of_probabilities(
+            utterances.preceded_by(columns), ("reference",), self.labels, status, probabilities
+        )
+        return replace(scores, activations=activations[:, None])
+
+    def describe(self) -> Facts:
+        yield (
+            "system",
+            f"{self.system}; " + ", ".join(f"{name} {value}" for name, value in self.settings.items()),
+        )
+        for column, names in self.names.items():
+            yield f"{column}s", f"{len(names):,}: {some(names)}"
+        yield "strangers", f"thresholds come from {count(len(self.impostors), 'trial')}"
+        yield from self.describe_stages()
+
+    def write(self, group: h5py.Group) -> None:
+        group.attrs.update(system=self.system, settings=json.dumps(self.settings), rivals=self.rivals)
+        group["impostors"] = self.impostors

@@ -6,9 +6,12 @@ import numpy as np
 
 from emotk.errors import DataError, some
 from emotk.evaluation.scores import UNKNOWN
+from emotk.features.table import Features
 from emotk.speakers import name_key
 from emotk.systems.cascade.model import EMOTION, GENDER, SPEAKER, Cascade
 from emotk.utterances import Utterances
+
+ANY_EMOTION = "(any)"  # of a speaker's pooled model, which stands in for the emotions that he or she lacks
 
 
 def list_options(table: Utterances, by: tuple[str, ...], emotions: Sequence[str] | None = None) -> Utterances:
@@ -23,6 +26,20 @@ def list_options(table: Utterances, by: tuple[str, ...], emotions: Sequence[str]
         columns = {*by, GENDER} if SPEAKER in by and has(table, GENDER) else by
         options = Utterances({column: table[column][first] for column in sorted(columns)})
     return options.assign(id=options.keys(by))
+
+
+def count_by_speaker(options: Utterances, classes: Sequence[str], counts: np.ndarray) -> np.ndarray:
+    """Each speaker's training utterances, from each class's. A class that stands in for others adds none."""
+    by_class = dict(zip(classes, counts, strict=True))
+    real = [0 if ANY_EMOTION in name else by_class[name] for name in options.ids]
+    return np.bincount(options.groups([SPEAKER])[1], real)
+
+
+def check_plain(features: Features) -> None:
+    if record := features.stream().normalised:
+        raise DataError(
+            f"{features.source} is normalised by {record.by}. Speakers are told apart on plain features."
+        )
 
 
 def has(table: Utterances, column: str) -> bool:

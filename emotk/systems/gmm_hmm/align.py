@@ -3,37 +3,61 @@
 import numpy as np
 
 from emotk.compute.shards import Joined, offsets_of
+from emotk.data.corpus import Data, features_of
 from emotk.features.alignment import Alignment
-from emotk.features.table import Features
+from emotk.formats.files import PathLike
 from emotk.hmm.viterbi import Paths
-from emotk.systems.gmm_hmm.model import Model
-from emotk.systems.gmm_hmm.training_set import Block, Material, placed
+from emotk.systems.gmm_hmm.model import hmm_model
+from emotk.systems.gmm_hmm.training_set import Block, TrainingSet
+from emotk.systems.model import Model
 from emotk.utterances import Utterances
 
 _BLOCK_FRAMES = 8192
 
 
-def align(model: Model, features: Features, *, device: str = "auto", jobs: int | None = None) -> Alignment:
-    """The best path of each utterance through the HMM of its own class."""
-    hmms = placed(model, device).hmms
-    material = Material(model, features, block_frames=_BLOCK_FRAMES, whole=True)
+def align(
+    model: Model | PathLike, features: Data, *, device: str = "auto", jobs: int | None = None
+) -> Alignment:
+    """Find each frame's state, on the best path through the HMM of its utterance's class.
+
+    Parameters
+    ----------
+    model
+        A GMM-HMM or a hybrid, or its file.
+    features
+        With the model's label columns, or their file.
+    device
+        Where a hybrid's network runs.
+    jobs
+        Threads; by default, all cores.
+
+    Returns
+    -------
+    Alignment
+        ``alignment[id]`` is an utterance's states. Those that cannot be aligned are in ``skipped``.
+    """
+    aligner, features = hmm_model(model).on(device), features_of(features)
+    hmms, training = aligner.hmms, TrainingSet(aligner, features, block_frames=_BLOCK_FRAMES, whole=True)
 
     def search(blocks: list[Block]) -> list[tuple[np.ndarray, np.ndarray, Paths]]:
-        return [(b.rows, b.offsets, hmms.align(b.label, b.frames, b.offsets)) for b in blocks]
+        return [
+            (block.rows, block.offsets, hmms.align(block.label, block.frames, block.offsets))
+            for block in blocks
+        ]
 
-    paths, totals = dict[int, np.ndarray](), np.empty(len(features))
-    for shard in material.map(search, "aligning", jobs):
-        for rows, offsets, found in shard:
-            totals[rows] = found.log_likelihoods
-            paths.update(zip(rows.tolist(), Joined(found.states, offsets).pieces(), strict=True))
-    skipped = material.account()
-    rows = np.array(sorted(paths))
+    states, log_likelihoods = dict[int, np.ndarray](), np.empty(len(features))
+    for shard in training.map(search, "aligning", jobs):
+        for rows, offsets, paths in shard:
+            log_likelihoods[rows] = paths.log_likelihoods
+            states.update(zip(rows.tolist(), Joined(paths.states, offsets).pieces(), strict=True))
+    skipped = training.report()
+    rows = np.array(sorted(states))
     return Alignment(
         features.utterances.take(rows),
-        np.concatenate([paths[row] for row in rows.tolist()]),
-        offsets_of(material.stream.lengths[rows]),
-        totals[rows],
-        hmms.state_names(model.labels),
-        material.stream.front_end.period,
+        np.concatenate([states[row] for row in rows.tolist()]),
+        offsets_of(training.stream.lengths[rows]),
+        log_likelihoods[rows],
+        hmms.state_names(aligner.labels),
+        training.stream.front_end.period,
         Utterances.concatenate([features.skipped, skipped]),
     )

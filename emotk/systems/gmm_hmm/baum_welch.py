@@ -30,18 +30,24 @@ class Statistics:
 
 
 def accumulate(hmms: HmmSet[Mixtures], label: int, frames: np.ndarray, offsets: np.ndarray) -> Statistics:
-    graph, mixtures, _ = hmms.alone[label]
+    graph, mixtures, _ = hmms.class_hmms[label]
     evaluation = mixtures.evaluate(frames)
     posteriors = forward_backward(graph, evaluation.log_likelihoods.T[: len(frames)], offsets)
     gaussians = gmm.accumulate(evaluation, posteriors.occupancy)
     return Statistics(gaussians, posteriors.counts, posteriors.log_likelihoods.sum(), len(frames))
 
 
+def log_likelihood_per_frame(classes: dict[int, Statistics]) -> float:
+    return sum(sums.log_likelihood for sums in classes.values()) / sum(
+        sums.frames for sums in classes.values()
+    )
+
+
 def gaussian_statistics(hmms: HmmSet[Mixtures], classes: dict[int, Statistics]) -> np.ndarray:
     """The statistics of the whole set, in which the classes share the background's."""
     total = gmm.empty(hmms.emission)
     for label, statistics in classes.items():
-        total[hmms.alone[label].indices] += statistics.gaussians
+        total[hmms.class_hmms[label].indices] += statistics.gaussians
     return total
 
 
@@ -50,7 +56,8 @@ def update(hmms: HmmSet[Mixtures], classes: dict[int, Statistics], weight_floor:
     graphs, shared = list(hmms.graphs), []
     for label, statistics in classes.items():
         counts = unchain(statistics.arcs, hmms.parts(label))
-        graphs[label] = graphs[label].reestimated(counts.pop(len(counts) // 2))
+        class_counts = counts.pop(1 if hmms.background else 0)  # the rest are the background's
+        graphs[label] = graphs[label].reestimated(class_counts)
         shared += counts
     return replace(
         hmms,

@@ -13,13 +13,14 @@ from emotk.formats.htk.config import configured_front_end, write_config
 from emotk.formats.htk.labels import BACKGROUNDS, quote
 from emotk.formats.htk.parameters import htk_kind
 from emotk.systems.gmm_hmm.mmf import mmf_text, read_mmf
-from emotk.systems.gmm_hmm.model import Model
+from emotk.systems.gmm_hmm.model import HmmModel
+from emotk.systems.model import Model
 
 MODEL_NOTE = "emotk-model.json"  # beside an exported MMF, it keeps what an MMF has no room for
 _START, _FORK, _JOIN, _END = _NULL_NODES = range(4)
 
 
-def read_model(source: Source) -> Model:
+def read_model(source: Source) -> HmmModel:
     """The model in an MMF. If emotk exported it, its front end and calibration come back too."""
     note = source.folder / MODEL_NOTE
     if not note.is_file():
@@ -32,19 +33,19 @@ def read_model(source: Source) -> Model:
         branch = replace(model.branch, front_end=FrontEnd(**facts["front_end"]))
         model = replace(model, by=tuple(facts["by"]), scale=float(facts["scale"]), branches=(branch,))
         counts = np.array(facts["counts"], np.int64)[np.argsort(np.array(facts["labels"], object))]
-        return model.with_scorer(replace(model.hmms, skip=float(facts["skip"])), counts=counts)
+        return model.with_hmms(replace(model.hmms, skip=float(facts["skip"])), counts=counts)
 
 
 def configured(model: Model, config: PathLike) -> Model:
     """A model from HTK with the front end that HCopy's configuration describes. Others stay as they are."""
-    branch = model.branches[0]
-    if branch.front_end.kind != USER:
+    if not isinstance(model, HmmModel) or model.branches[0].front_end.kind != USER:
         return model
+    branch = model.branches[0]
     front_end = configured_front_end(config, model.source, branch.front_end.origin)
     return replace(model, branches=(replace(branch, front_end=front_end),))
 
 
-def write_model(model: Model, folder: Path) -> None:
+def write_model(model: HmmModel, folder: Path) -> None:
     """Writes all that HVite needs, on the scale of the features that the model was trained on."""
     hmms, standardiser, front_end = model.gaussian_hmms, model.branch.standardiser, model.branch.front_end
     if standardiser.by:

@@ -1,32 +1,52 @@
 """The first HMMs, from which Baum-Welch starts."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from emotk import defaults
+from emotk.data.corpus import Data, features_of
 from emotk.data.normalise import fit_standardiser
 from emotk.errors import DataError, UsageError, some
 from emotk.features.moments import Standardiser
-from emotk.features.table import Features
+from emotk.features.table import Features, Stream
 from emotk.gmm import statistics as gmm
-from emotk.gmm.mixtures import Mixtures
-from emotk.hmm.graph import Graph, ergodic, left_to_right
+from emotk.gmm.mixtures import Evaluation, Mixtures
+from emotk.hmm.graph import ergodic, left_to_right
 from emotk.systems.gmm_hmm.hmmset import HmmSet
-from emotk.systems.gmm_hmm.model import Branch, Model
-from emotk.systems.gmm_hmm.training_set import Block, Material
+from emotk.systems.gmm_hmm.model import Branch, HmmModel
+from emotk.systems.gmm_hmm.training_set import Block, TrainingSet
 from emotk.utterances import column_names
 
 _EDGE = 5  # frames at each end of an utterance seed the background
 _VISIT = 8  # frames that a path first stays in an ergodic state or the background
 _SAMPLE = 400  # frames for each state, from which k-means places ergodic states
+_BACKGROUND_SKIP = 0.5  # the chance of passing over an optional background
+
+
+@dataclass(frozen=True)
+class Topology:
+    """The shape of each class's HMM."""
+
+    states: int = defaults.STATES
+    arcs: str = defaults.TOPOLOGIES[0]
+    background: str = defaults.BACKGROUNDS[0]
+    variance_floor: float = defaults.VARIANCE_FLOOR
+
+    def __post_init__(self) -> None:
+        if self.arcs not in defaults.TOPOLOGIES or self.background not in defaults.BACKGROUNDS:
+            raise UsageError(
+                f"Topologies are {some(defaults.TOPOLOGIES)}; backgrounds, {some(defaults.BACKGROUNDS)}."
+            )
+        if not 1 <= self.states <= defaults.MAX_STATES or not self.variance_floor > 0:
+            raise UsageError(f"An HMM has 1 to {defaults.MAX_STATES} states and a positive variance floor.")
 
 
 def initialise(
-    features: Features,
+    features: Data,
     *,
     by: str | Sequence[str] = defaults.BY,
     states: int = defaults.STATES,
@@ -34,74 +54,110 @@ def initialise(
     background: str = defaults.BACKGROUNDS[0],
     variance_floor: float = defaults.VARIANCE_FLOOR,
     stream: str | None = None,
+    seed: int = defaults.SEED,
+    jobs: int | None = None,
+) -> HmmModel:
+    """Make a first HMM for each class, with one Gaussian in each state.
+
+    Parameters
+    ----------
+    features
+        Labelled features, or their file.
+    by
+        The label columns that make the classes.
+    states
+        Emitting states in each HMM.
+    topology
+        ``"left-to-right"`` states start from equal stretches of each utterance, and ``"ergodic"`` ones from k-means.
+    background
+        One state that all classes share, before and after the speech: ``"optional"``, ``"required"`` or ``"none"``.
+    variance_floor
+        As a share of each dimension's variance.
+    stream
+        The name of the stream to model; by default, the first.
+    seed, jobs
+        The random seed, and the number of threads.
+
+    Returns
+    -------
+    Model
+        For `reestimate` to train.
+    """
+    shape = Topology(states, topology, background, variance_floor)
+    features, columns = features_of(features), column_names(by)
+    features.utterances.check_classes(columns)
+    return first_model(features, features.stream(stream), columns, shape, seed=seed, jobs=jobs)
+
+
+def first_model(
+    features: Features,
+    stream: Stream,
+    by: tuple[str, ...],
+    topology: Topology,
+    *,
     paths: Sequence[np.ndarray] | None = None,
     standardiser: Standardiser | None = None,
     seed: int = defaults.SEED,
     jobs: int | None = None,
-) -> Model:
-    """An HMM of single Gaussians for each class.
+) -> HmmModel:
+    """`paths` may give each utterance's states, and a `standardiser` take the place of the stream's own."""
+    labels, _ = features.utterances.groups(by)
+    hmms = _flat(len(labels), topology, stream)
+    branch = Branch(stream.front_end, standardiser or fit_standardiser(stream, jobs), hmms)
+    model = HmmModel(by=by, labels=labels, counts=np.zeros(len(labels), np.int64), branches=(branch,))
+    block_frames = hmms.class_hmms[0].emission.block_frames
+    training = TrainingSet(model, features, block_frames=block_frames, whole=paths is not None)
 
-    Left-to-right states start from equal stretches of each utterance, and ergodic ones from k-means,
-    unless `paths` gives each utterance's states. A `standardiser` takes the place of the features' own.
-    `variance_floor` is a share of each dimension's variance.
-    """
-    if topology not in defaults.TOPOLOGIES or background not in defaults.BACKGROUNDS:
-        raise UsageError(
-            f"Topologies are {some(defaults.TOPOLOGIES)}; backgrounds, {some(defaults.BACKGROUNDS)}."
-        )
-    if not 1 <= states <= defaults.MAX_STATES or not variance_floor > 0:
-        raise UsageError(f"An HMM has 1 to {defaults.MAX_STATES} states and a positive variance floor.")
-    columns, source = column_names(by), features.stream(stream)
-    features.utterances.check_classes(columns)
-    labels, _ = features.utterances.groups(columns)
-    emissions = np.arange(len(labels) * states).reshape(-1, states)
-    if topology == "ergodic":
-        graphs = [ergodic(own, _VISIT) for own in emissions]
-    else:
-        graphs = [left_to_right(own, source.lengths.mean() / states) for own in emissions]
-    hmms = _flat(graphs, background, source.dims, variance_floor)
-    branch = Branch(source.front_end, standardiser or fit_standardiser(source, jobs), hmms)
-    model = Model(columns, labels, np.zeros(len(labels), np.int64), (branch,))
-
-    material = Material(
-        model, features, block_frames=hmms.alone[0].emission.block_frames, whole=paths is not None
-    )
-    if topology == "ergodic" and paths is None:
-        hmms = _clustered(hmms, material, seed, jobs)
+    assign: Assignment = _equal_stretches
+    if paths is not None:
+        assign = partial(_given_states, paths)
+    elif topology.arcs == "ergodic":
+        hmms, assign = _clustered(hmms, training, seed, jobs), _nearest_states
     total = gmm.empty(hmms.emission)
-    for shard in material.map(partial(_accumulate, hmms, topology == "ergodic", paths), "initialising", jobs):
+    for shard in training.map(partial(_accumulate, hmms, assign), "initialising", jobs):
         for label, statistics in shard:
-            total[hmms.alone[label].indices] += statistics
-    material.account()
-    if empty := [label for label, number in zip(labels, material.counts, strict=True) if not number]:
+            total[hmms.class_hmms[label].indices] += statistics
+    training.report()
+    if empty := [label for label, number in zip(labels, training.counts, strict=True) if not number]:
         raise DataError(f"{features.source} has no usable utterance of {some(empty)}.")
-    return model.with_scorer(
-        replace(hmms, emission=gmm.reestimate(hmms.emission, total, 0)), counts=material.counts
+    return model.with_hmms(
+        replace(hmms, emission=gmm.reestimate(hmms.emission, total, 0)), counts=training.counts
     )
 
 
-def _flat(graphs: list[Graph], background: str, dims: int, variance_floor: float) -> HmmSet[Mixtures]:
+def _flat(classes: int, topology: Topology, stream: Stream) -> HmmSet[Mixtures]:
     """Every state a standard normal, which is what standardised frames are as a whole."""
-    size = sum(len(graph.emissions) for graph in graphs)
-    shared = None if background == "none" else left_to_right(np.array([size]), _VISIT)
-    shape = size + bool(shared), 1, dims
-    mixtures = Mixtures(
-        np.ones(shape[:2]), np.zeros(shape), np.ones(shape), np.full(dims, variance_floor), np.zeros(dims)
+    emissions = np.arange(classes * topology.states).reshape(classes, -1)
+    if topology.arcs == "ergodic":
+        graphs = [ergodic(columns, _VISIT) for columns in emissions]
+    else:
+        graphs = [left_to_right(columns, stream.lengths.mean() / topology.states) for columns in emissions]
+    background = None if topology.background == "none" else left_to_right(np.array([emissions.size]), _VISIT)
+    shape = (emissions.size + 1 if background else emissions.size), 1, stream.dims
+    floor, centre = np.full(stream.dims, topology.variance_floor), np.zeros(stream.dims)
+    mixtures = Mixtures(np.ones(shape[:2]), np.zeros(shape), np.ones(shape), floor, centre)
+    return HmmSet(
+        tuple(graphs), mixtures, background, _BACKGROUND_SKIP if topology.background == "optional" else 0.0
     )
-    return HmmSet(tuple(graphs), mixtures, shared, 0.5 * (background == "optional"))
 
 
-def _clustered(hmms: HmmSet[Mixtures], material: Material, seed: int, jobs: int | None) -> HmmSet[Mixtures]:
+def _clustered(
+    hmms: HmmSet[Mixtures], training: TrainingSet, seed: int, jobs: int | None
+) -> HmmSet[Mixtures]:
+    """With each class's means at the centres that k-means finds in a sample of its frames."""
     from scipy.cluster.vq import kmeans2
 
     states = len(hmms.graphs[0].emissions)
-    strides = np.bincount(material.classes, material.stream.lengths).astype(int) // (_SAMPLE * states) + 1
+    strides = np.bincount(training.classes, training.stream.lengths).astype(int) // (_SAMPLE * states) + 1
 
     def thin(blocks: list[Block]) -> list[tuple[int, np.ndarray]]:
-        return [(b.label, b.frames[b.rows[0] % strides[b.label] :: strides[b.label]].copy()) for b in blocks]
+        return [
+            (label, frames[rows[0] % strides[label] :: strides[label]].copy())
+            for label, rows, frames, _ in blocks
+        ]
 
     samples: dict[int, list[np.ndarray]] = {}
-    for shard in material.map(thin, "sampling", jobs):
+    for shard in training.map(thin, "sampling", jobs):
         for label, frames in shard:
             samples.setdefault(label, []).append(frames)
     means = hmms.emission.means.copy()
@@ -113,23 +169,46 @@ def _clustered(hmms: HmmSet[Mixtures], material: Material, seed: int, jobs: int 
     return replace(hmms, emission=replace(hmms.emission, means=means))
 
 
+@dataclass(frozen=True)
+class _Frames:
+    """What an assignment of frames to states may go by."""
+
+    block: Block
+    evaluation: Evaluation
+    states: int
+    position: np.ndarray  # (T,) within the utterance, between its edges
+    inner_length: np.ndarray  # (T,) of the utterance, without its edges
+
+
+Assignment = Callable[[_Frames], np.ndarray]
+
+
+def _equal_stretches(frames: _Frames) -> np.ndarray:
+    return frames.position * frames.states // frames.inner_length
+
+
+def _nearest_states(frames: _Frames) -> np.ndarray:
+    return frames.evaluation.log_likelihoods[: frames.states, : len(frames.position)].argmax(axis=0)
+
+
+def _given_states(paths: Sequence[np.ndarray], frames: _Frames) -> np.ndarray:
+    return np.concatenate([paths[row] for row in frames.block.rows])
+
+
 def _accumulate(
-    hmms: HmmSet[Mixtures], nearest: bool, paths: Sequence[np.ndarray] | None, blocks: list[Block]
+    hmms: HmmSet[Mixtures], assign: Assignment, blocks: list[Block]
 ) -> list[tuple[int, np.ndarray]]:
-    """Statistics with each frame given wholly to one state. A class's own emissions precede the background's."""
+    """Statistics with each frame given wholly to one state. A class's emissions precede the background's."""
     found = []
-    for label, rows, frames, offsets in blocks:
-        states, mixtures = len(hmms.graphs[label].emissions), hmms.alone[label].emission
-        lengths = np.repeat(np.diff(offsets), np.diff(offsets))
-        time = np.arange(len(frames)) - np.repeat(offsets[:-1], np.diff(offsets))
+    for block in blocks:
+        states, mixtures = len(hmms.graphs[block.label].emissions), hmms.class_hmms[block.label].emission
+        sizes = np.diff(block.offsets)
+        lengths = np.repeat(sizes, sizes)
         edge = np.minimum(_EDGE, lengths // 4) if hmms.background else 0
-        evaluation = mixtures.evaluate(frames)
-        if paths is not None:
-            state = np.concatenate([paths[row] for row in rows])
-        elif nearest:
-            state = evaluation.log_likelihoods[:states, : len(frames)].argmax(axis=0)
-        else:
-            state = (time - edge) * states // (lengths - 2 * edge)
-        state[(time < edge) | (time >= lengths - edge)] = states
-        found.append((label, gmm.accumulate(evaluation, np.eye(len(mixtures), dtype=np.float32)[state])))
+        position = np.arange(len(block.frames)) - np.repeat(block.offsets[:-1], sizes) - edge
+        frames = _Frames(block, mixtures.evaluate(block.frames), states, position, lengths - 2 * edge)
+        state = assign(frames)
+        state[(position < 0) | (position >= frames.inner_length)] = states
+        occupancy = np.eye(len(mixtures), dtype=np.float32)[state]
+        found.append((block.label, gmm.accumulate(frames.evaluation, occupancy)))
     return found

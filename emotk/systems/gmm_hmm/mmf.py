@@ -16,7 +16,7 @@ from emotk.formats.htk.parameters import canonical
 from emotk.gmm.mixtures import Mixtures
 from emotk.hmm.graph import Graph
 from emotk.systems.gmm_hmm.hmmset import HmmSet
-from emotk.systems.gmm_hmm.model import Branch, Model
+from emotk.systems.gmm_hmm.model import Branch, HmmModel
 
 _TOKEN = re.compile(r"""<[^<>\s]*>|~\w|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s<]+""")
 _LEAST_VARIANCE = 1e-8  # the floor of a file that has none
@@ -55,7 +55,7 @@ class _Tokens(deque[str]):
 @file_errors()
 def read_mmf(
     path: PathLike, *, by: str = defaults.BY, background: str | Sequence[str] | None = None
-) -> Model:
+) -> HmmModel:
     """Read an HTK text model file, with one stream of diagonal Gaussians and nothing tied.
 
     Parameters
@@ -97,10 +97,12 @@ def read_mmf(
     except (ValueError, IndexError) as error:
         cause = "it ends early" if isinstance(error, IndexError) else error
         raise DataError(f"{path} cannot be read as a text MMF: {cause}.") from None
-    scorer = HmmSet(tuple(graphs[: len(labels)]), mixtures, graphs[-1] if background else None)
-    identity = Standardiser("", np.zeros(mixtures.dims), np.ones(mixtures.dims))
-    branch = Branch(FrontEnd(USER, origin="" if tokens.kind == USER else tokens.kind), identity, scorer)
-    return Model((by,), labels, np.ones(len(labels), np.int64), (branch,), source=str(path))
+    hmm_set = HmmSet(tuple(graphs[: len(labels)]), mixtures, graphs[-1] if background else None)
+    identity = Standardiser.identity(mixtures.dims)
+    branch = Branch(FrontEnd(USER, origin="" if tokens.kind == USER else tokens.kind), identity, hmm_set)
+    return HmmModel(
+        by=(by,), labels=labels, counts=np.ones(len(labels), np.int64), branches=(branch,), source=str(path)
+    )
 
 
 def _parse(tokens: _Tokens) -> tuple[dict[str, tuple[np.ndarray, list[_State]]], np.ndarray]:

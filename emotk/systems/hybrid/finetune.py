@@ -1,199 +1,170 @@
 """From GMM-HMMs to a hybrid: a network learns their states, and takes the Gaussians' place."""
 
 import logging
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
 
-from emotk import defaults
+from emotk import defaults, storage
 from emotk.compute.shards import Joined
+from emotk.data.corpus import Data, features_of
 from emotk.data.normalise import fit_standardiser
 from emotk.data.streams import find_stream
-from emotk.dbn.backprop import Backpropagation
 from emotk.dbn.device import open_device
 from emotk.dbn.network import Layer, Network, random_layer
 from emotk.errors import DataError, UsageError, count, some
-from emotk.evaluation.results import uar_of
+from emotk.evaluation.calibration import calibrate
+from emotk.evaluation.scores import Scores
 from emotk.features.alignment import Alignment
 from emotk.features.table import Features, Stream
-from emotk.formats.checkpoint import Checkpoint
 from emotk.formats.files import PathLike
+from emotk.recogniser import score_features
 from emotk.systems.gmm_hmm.align import align
-from emotk.systems.gmm_hmm.model import Branch, Model
-from emotk.systems.gmm_hmm.training_set import classes_of
-from emotk.systems.hybrid.model import Dbn, Hybrid
-from emotk.systems.hybrid.sampling import Deck, Descent, check_shape
-from emotk.tasks.decode import calibrate, score
+from emotk.systems.gmm_hmm.model import Branch, HmmModel, hmm_model
+from emotk.systems.hybrid.annealing import Annealing, Schedule
+from emotk.systems.hybrid.model import Dbn, HybridModel, NetworkEmission
+from emotk.systems.hybrid.sampling import Descent, FrameSampler, check_shape
+from emotk.systems.model import Model
 
 log = logging.getLogger(__name__)
 
+_LOGISTIC_GAIN = (
+    4  # logistic units pass on a quarter of their input's spread, so the layer above makes up for it
+)
+
 
 def finetune(
-    model: Model,
-    features: Features,
+    model: Model | PathLike,
+    features: Data,
     *,
-    valid: Features,
-    dbn: Dbn | None = None,
-    alignment: Alignment | None = None,
+    valid: Data,
+    dbn: Dbn | PathLike | None = None,
+    alignment: Alignment | PathLike | None = None,
     context: int | None = None,
     layers: Sequence[int] | None = None,
+    stream: str | None = None,
     rate: float = defaults.TUNING_RATE,
     final_rate: float = defaults.FINAL_RATE,
     max_epochs: int = defaults.MAX_EPOCHS,
     average: int = defaults.AVERAGE,
-    stream: str | None = None,
+    batch: int = defaults.BATCH,
+    momentum: float = defaults.MOMENTUM,
+    weight_cost: float = defaults.WEIGHT_COST,
+    epoch_frames: int = defaults.EPOCH_FRAMES,
+    memory: float = defaults.MEMORY,
     checkpoint: PathLike | None = None,
     device: str = "auto",
+    seed: int = defaults.SEED,
     jobs: int | None = None,
-    **settings: Any,
-) -> Model:
-    """The model's HMMs with a network as their emissions, from a `dbn` or else from random `layers`.
+) -> HybridModel:
+    """Train a network on the states of some HMMs, and put it in place of their Gaussians.
 
-    An epoch that lowers the UAR on `valid` is undone and halves the rate, until that is below `final_rate`.
-    An epoch ends with the mean of the weights at `average` moments; 1 is its last weights, as in the paper.
-    Without an `alignment`, the model makes one. `settings` are those of Descent.
+    Parameters
+    ----------
+    model, features
+        The HMMs and their training features, or their files.
+    valid
+        Features of held-out speakers. An epoch that lowers their UAR is undone, and halves the rate.
+    dbn
+        The pre-trained network to start from. Without one, the weights start at random.
+    alignment
+        Each frame's state; by default, the model aligns the features.
+    context, layers, stream
+        Without a DBN: the frames in a window, the hidden units in each layer, and the stream to read.
+    rate, final_rate, max_epochs
+        Training starts at `rate`, and stops below `final_rate` or after `max_epochs`.
+    average
+        An epoch ends with the mean of the weights at so many moments; 1 is its last weights, as in the paper.
+    batch, momentum, weight_cost, epoch_frames, memory, checkpoint, device, seed, jobs
+        As for `pretrain`.
+
+    Returns
+    -------
+    Model
+        The hybrid, with its probabilities calibrated on `valid`.
     """
-    descent, machine = Descent(**settings), open_device(device, jobs)
-    if not 0 < final_rate <= rate or min(max_epochs, average) < 1:
-        raise UsageError(
-            "Fine-tuning needs an epoch or more, and a rate no lower than its positive final rate."
-        )
+    schedule = Schedule(rate, final_rate, max_epochs, average)
+    descent = Descent(batch, momentum, weight_cost, epoch_frames, memory, seed)
+    machine = open_device(device, jobs)
     if dbn and (context or layers or stream):
         raise UsageError("A DBN brings its own context, layers and stream.")
+    hmms, features, valid = hmm_model(model), features_of(features), features_of(valid)
     features.utterances.check_apart(valid.utterances)
-    classes_of(model, valid.utterances)
-    source = (
-        find_stream(features, dbn.front_end, dbn.standardiser, dbn.source) if dbn else features.stream(stream)
-    )
-    rows, targets = _targets(
-        model, features, source, alignment or align(model, features, device=device, jobs=jobs)
-    )
-    branch = Branch(
-        source.front_end, dbn.standardiser if dbn else fit_standardiser(source, jobs), model.branch.scorer
-    )
-    model.stream_for(branch, valid)
-    states = np.bincount(targets, minlength=len(branch.scorer.emission))
-    network = _first_network(
-        dbn, context or defaults.CONTEXT, source.dims, layers or defaults.LAYERS, len(states), descent
-    )
+    hmms.classes_of(valid.utterances)
 
-    def hybrid(own: Sequence[Layer]) -> Model:
-        emission = Hybrid.of(Network(network.context, tuple(own)), states).on(device)
-        return replace(model, branches=(replace(branch, scorer=replace(branch.scorer, emission=emission)),))
+    if dbn:
+        branch, frames, hidden = _pretrained_start(hmms, features, storage.load_as(dbn, "dbn"))
+        rng = descent.generator(0)
+    else:
+        frames, rng = features.stream(stream), descent.generator(0)
+        hidden = _random_network(context or defaults.CONTEXT, frames.dims, layers or defaults.LAYERS, rng)
+        branch = Branch(frames.front_end, fit_standardiser(frames, jobs), hmms.hmms)
+    alignment = (
+        storage.load_as(alignment, "alignment")
+        if alignment
+        else align(hmms, features, device=device, jobs=jobs)
+    )
+    rows, targets = _targets(hmms, features, frames, alignment)
+    hmms.stream_for(branch, valid)  # which refuses other features before the work
+    state_frames = np.bincount(targets, minlength=len(hmms.hmms.emission))
+    top = random_layer(len(state_frames), hidden.sizes[-1], defaults.INITIAL_DEVIATION, rng)
+
+    def hybrid(trained: Sequence[Layer], place: str) -> HybridModel:
+        emission = NetworkEmission.of(Network(hidden.context, tuple(trained)), state_frames, place)
+        branches = (replace(branch, hmms=replace(branch.hmms, emission=emission)),)
+        return HybridModel(by=hmms.by, labels=hmms.labels, counts=hmms.counts, branches=branches)
+
+    def validate(trained: Sequence[Layer]) -> Scores:
+        return score_features(hybrid(trained, device), valid, jobs)
 
     log.info("training on %s", machine.name)
-    deck = Deck(source.take(rows), branch.standardiser, network.context, machine, descent)
-    best = list(network.layers)
-    untrained = score(hybrid(best), valid, jobs)  # it stands for the validation data, the HMMs and the device
-    inputs = [
-        targets,
-        untrained.activations,
-        untrained.reference.astype(str),
-        *(layer.weights for layer in best),
-    ]
-    saved = Checkpoint(checkpoint, (rate, final_rate, average, descent), chain(inputs, deck.contents()))
-    state, groups = saved.load() or ({"rate": rate, "uars": []}, [*best, *(layer.zeros() for layer in best)])
-    best, velocities = (
-        [Layer(*own) for own in groups[: len(best)]],
-        [Layer(*own) for own in groups[len(best) :]],
+    sampler = FrameSampler(frames.take(rows), branch.standardiser, hidden.context, machine, descent)
+    best, uars = Annealing(sampler, targets, schedule, validate).run([*hidden.layers, top], checkpoint)
+    return replace(
+        hybrid(best, "auto"),
+        scale=calibrate(validate(best)),
+        facts={"valid_uar": max(uars), "valid_uars": uars},
     )
 
-    while state["rate"] >= final_rate and len(uars := state["uars"]) < max_epochs:
-        title, rng = f"epoch {len(uars) + 1}", descent.generator(len(uars) + 1)
-        trainer = Backpropagation(machine, deck.windows, best, velocities, descent.batch)
-        mean, loss = [layer.zeros().put(machine) for layer in best], 0.0
-        marks = deck.drawn - np.arange(average) * deck.drawn // (2 * average)
-        for windows, centres, frames, minibatches in deck.epoch(rng, title):
-            trainer.stack.windows = windows
-            minibatches = _averaging(minibatches, marks.tolist(), trainer, mean)
-            share, marks = len(centres) / deck.drawn, marks - len(centres)
-            loss += share * trainer.epoch(centres, targets[frames], minibatches, descent.pace(state["rate"]))
-        if not loss < 10 * np.log(len(states) + 1):
-            raise DataError(
-                f"Training diverged in {title}. Try --rate {state['rate'] / 10:g}, or less --momentum."
-            )
-        tried = [layer.get(machine) for layer in mean]
-        uars.append(uar_of(score(hybrid(tried), valid, jobs)))
-        kept = uars[-1] == max(uars)
-        log.info(
-            "%s at rate %.3g: cross-entropy %.4f, validation UAR %.2f%%%s",
-            title,
-            state["rate"],
-            loss,
-            100 * uars[-1],
-            "" if kept else "; undone",
-        )
-        if kept:
-            best, velocities = tried, [velocity.get(machine) for velocity in trainer.velocities]
-        else:
-            state["rate"], velocities = state["rate"] / 2, [layer.zeros() for layer in best]
-        saved.save(state, [*best, *velocities])
-    facts = {"valid_uar": max(state["uars"]), "valid_uars": state["uars"]}
-    return replace(hybrid(best).on("auto"), scale=calibrate(score(hybrid(best), valid, jobs)), facts=facts)
+
+def _pretrained_start(hmms: HmmModel, features: Features, dbn: Dbn) -> tuple[Branch, Stream, Network]:
+    stream = find_stream(features, dbn.front_end, dbn.standardiser, dbn.source)
+    return Branch(stream.front_end, dbn.standardiser, hmms.hmms), stream, dbn.network
 
 
-def _averaging(
-    minibatches: Iterable[slice], marks: list[int], trainer: Backpropagation, mean: list[Layer]
-) -> Iterator[slice]:
-    """The minibatches. Between them, `mean` gathers the weights whenever so many frames have been seen."""
-    waiting = sorted(mark for mark in marks if mark > 0)
-    for span in minibatches:
-        yield span
-        if passed := bisect_right(waiting, span.stop):
-            share, waiting = passed / len(marks), waiting[passed:]
-            for total, layer in zip(mean, trainer.layers, strict=True):
-                for part, now in zip(total, layer, strict=True):
-                    part += np.float32(share) * now
-
-
-def _first_network(
-    dbn: Dbn | None, context: int, dims: int, sizes: Sequence[int], states: int, descent: Descent
-) -> Network:
-    rng = descent.generator(0)
-    if dbn:
-        context, hidden = dbn.context, list(dbn.network.layers)
-    else:
-        check_shape(context, dims, sizes)
-        # Logistic units pass on a quarter of their input's spread, so the layers above them make up for it.
-        shapes = enumerate(zip(sizes, [context * dims, *sizes], strict=False))
-        hidden = [
-            random_layer(outputs, inputs, (4 if n else 1) / inputs**0.5, rng)
-            for n, (outputs, inputs) in shapes
-        ]
-        hidden[1:] = [layer._replace(bias=-0.5 * layer.weights.sum(axis=1)) for layer in hidden[1:]]
-    return Network(
-        context, (*hidden, random_layer(states, len(hidden[-1].bias), defaults.INITIAL_DEVIATION, rng))
-    )
+def _random_network(context: int, dims: int, sizes: Sequence[int], rng: np.random.Generator) -> Network:
+    """Hidden layers whose units all start with inputs of about zero mean and unit variance."""
+    check_shape(context, dims, sizes)
+    inputs = context * dims
+    layers = [random_layer(sizes[0], inputs, 1 / inputs**0.5, rng)]
+    for inputs, outputs in pairwise(sizes):
+        weights = random_layer(outputs, inputs, _LOGISTIC_GAIN / inputs**0.5, rng).weights
+        layers.append(Layer(weights, -0.5 * weights.sum(axis=1)))  # logistic inputs are 0.5 on average
+    return Network(context, tuple(layers))
 
 
 def _targets(
-    model: Model, features: Features, stream: Stream, alignment: Alignment
+    model: HmmModel, features: Features, stream: Stream, alignment: Alignment
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows of the features that are aligned, and the state of each of their frames."""
-    name = alignment.utterances.source
-    if alignment.names != model.branch.scorer.state_names(model.labels):
-        raise DataError(f"{name} has other states than {model.source}. Align with that model.")
+    source, ids = alignment.utterances.source, features.utterances.ids
+    if alignment.names != model.hmms.state_names(model.labels):
+        raise DataError(f"{source} has other states than {model.source}. Align with that model.")
     paths = dict(
         zip(alignment.utterances.ids, Joined(alignment.states, alignment.offsets).pieces(), strict=True)
     )
-    ids = features.utterances.ids
-    aligned = np.array([own in paths for own in ids])
+    aligned = np.array([name in paths for name in ids])
     if strangers := sorted(set(ids[~aligned]) - set(alignment.skipped.ids)):
-        raise DataError(f"{name} lacks {some(strangers, 5)}. Align {features.source} itself.")
+        raise DataError(f"{source} lacks {some(strangers, 5)}. Align {features.source} itself.")
     if not aligned.all():
-        log.warning(
-            "Left out %s that could not be aligned: %s",
-            count((~aligned).sum(), "utterance"),
-            ", ".join(ids[~aligned]),
-        )
-    for own, length in zip(ids[aligned], stream.lengths[aligned], strict=True):
-        if len(paths[own]) != length:
+        left_out = count((~aligned).sum(), "utterance")
+        log.warning("Left out %s that could not be aligned: %s", left_out, ", ".join(ids[~aligned]))
+    for name, length in zip(ids[aligned], stream.lengths[aligned], strict=True):
+        if len(paths[name]) != length:
             raise DataError(
-                f"{own} has {length} frames in {features.source} but {len(paths[own])} in {name}.\n"
+                f"{name} has {length} frames in {features.source} but {len(paths[name])} in {source}.\n"
                 "Both must come from the same audio, window and shift."
             )
-    return np.flatnonzero(aligned), np.concatenate([paths[own] for own in ids[aligned]])
+    return np.flatnonzero(aligned), np.concatenate([paths[name] for name in ids[aligned]])

@@ -2,22 +2,22 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from emotk import defaults
+from emotk.data.corpus import Data, features_of
 from emotk.data.normalise import fit_standardiser
 from emotk.dbn.device import Device, open_device
 from emotk.dbn.network import Layer, random_layer, sweep
 from emotk.dbn.rbm import ContrastiveDivergence, Rbm
 from emotk.dbn.windows import Windows
 from emotk.errors import DataError, UsageError
-from emotk.features.table import Features
 from emotk.formats.checkpoint import Checkpoint
 from emotk.formats.files import PathLike
 from emotk.systems.hybrid.model import Dbn
-from emotk.systems.hybrid.sampling import Deck, Descent, check_shape
+from emotk.systems.hybrid.sampling import Descent, FrameSampler, check_shape
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ _DIVERGED = 10  # no sound RBM has errors or weights of this size on standardise
 
 
 def pretrain(
-    features: Features,
+    features: Data,
     *,
     context: int = defaults.CONTEXT,
     layers: Sequence[int] = defaults.LAYERS,
@@ -36,61 +36,122 @@ def pretrain(
     rate: float = defaults.BERNOULLI_RATE,
     initial_deviation: float = defaults.INITIAL_DEVIATION,
     stream: str | None = None,
+    batch: int = defaults.BATCH,
+    momentum: float = defaults.MOMENTUM,
+    weight_cost: float = defaults.WEIGHT_COST,
+    epoch_frames: int = defaults.EPOCH_FRAMES,
+    memory: float = defaults.MEMORY,
     checkpoint: PathLike | None = None,
     device: str = "auto",
+    seed: int = defaults.SEED,
     jobs: int | None = None,
-    **settings: Any,
 ) -> Dbn:
-    """A Gaussian RBM on context windows, then a Bernoulli RBM on each layer's probabilities, all by CD-1.
+    """Train a Gaussian RBM on windows of frames, and then a Bernoulli RBM on each layer's output, all by CD-1.
 
-    `settings` are those of Descent. A run that finds its own `checkpoint` goes on from it.
+    Parameters
+    ----------
+    features
+        Features or their file. They need no labels.
+    context, layers
+        The frames in a window, an odd number, and the hidden units in each layer.
+    gaussian_epochs, gaussian_rate
+        Of the first layer.
+    epochs, rate
+        Of each layer above it.
+    initial_deviation
+        Of the random weights.
+    stream
+        The name of the stream to read; by default, the first.
+    batch, momentum, weight_cost
+        The windows in a minibatch, the momentum of the updates, and the L2 penalty on the weights.
+    epoch_frames
+        An epoch draws at most this many frames; 0 is all.
+    memory
+        Megabytes for frames. More than fit are shuffled in blocks.
+    checkpoint
+        A file that is saved after each epoch. The same call goes on from it.
+    device, seed, jobs
+        Where to train, the random seed, and the number of threads.
+
+    Returns
+    -------
+    Dbn
+        For `finetune` to start from.
     """
-    descent, source = Descent(**settings), features.stream(stream)
-    check_shape(context, source.dims, layers)
-    schedule = [(gaussian_epochs, gaussian_rate), *[(epochs, rate)] * (len(layers) - 1)]
-    if not all(value > 0 for stage in schedule for value in stage):
+    descent = Descent(batch, momentum, weight_cost, epoch_frames, memory, seed)
+    frames = features_of(features).stream(stream)
+    check_shape(context, frames.dims, layers)
+    plans = [_LayerPlan(layers[0], gaussian_epochs, gaussian_rate)]
+    plans += [_LayerPlan(units, epochs, rate) for units in layers[1:]]
+    if any(plan.epochs <= 0 or plan.rate <= 0 for plan in plans):
         raise UsageError("Epochs and learning rates must be positive.")
-    machine, standardiser = open_device(device, jobs), fit_standardiser(source, jobs)
+    machine, standardiser = open_device(device, jobs), fit_standardiser(frames, jobs)
     log.info("training on %s", machine.name)
-    deck = Deck(source, standardiser, context, machine, descent)
-    saved = Checkpoint(
-        checkpoint, (context, list(layers), schedule, initial_deviation, descent), deck.contents()
-    )
-    state, groups = saved.load() or ({"errors": [[] for _ in layers]}, [])
-    rbms = [Rbm(*arrays) for arrays in groups]
-    velocity = rbms.pop() if rbms else None
-
-    for depth, (length, learning_rate) in enumerate(schedule):
-        if len(errors := state["errors"][depth]) == length:
-            continue
-        if not errors or velocity is None:
-            visible = layers[depth - 1] if depth else deck.windows.width
-            layer = random_layer(layers[depth], visible, initial_deviation, descent.generator(depth))
-            rbms.append(Rbm(*layer, np.zeros(visible, np.float32)))
-            velocity = rbms[depth].zeros()
-        inputs = _inputs(machine, deck, [rbm.layer for rbm in rbms[:depth]])
-        trainer = ContrastiveDivergence(machine, *inputs, rbms[depth], velocity, depth == 0, descent.batch)
-        while len(errors) < length:
-            title = f"layer {depth + 1}, epoch {len(errors) + 1}/{length}"
-            rng = descent.generator(depth, len(errors) + 1)
-            errors.append(0.0)
-            for windows, centres, _, minibatches in deck.epoch(rng, title):
-                trainer.stack.windows = inputs[0] if deck.whole else windows
-                error = trainer.epoch(centres, minibatches, descent.pace(learning_rate), rng)
-                errors[-1] += error * len(centres) / deck.drawn
-            rbms[depth] = trainer.rbm.get(machine)
-            _check(rbms[depth], errors[-1], title, "--rate" if depth else "--gaussian-rate", learning_rate)
-            saved.save(state, [*rbms, trainer.velocity.get(machine)])
-            log.info("%s: reconstruction error %.5f", title, errors[-1])
-        del inputs, trainer  # before the next layer's input is made
-    facts = {f"layer_{depth}_errors": errors for depth, errors in enumerate(state["errors"], 1)}
-    return Dbn(source.front_end, standardiser, context, tuple(rbms), facts)
+    sampler = FrameSampler(frames, standardiser, context, machine, descent)
+    saved = Checkpoint(checkpoint, (context, plans, initial_deviation, descent), sampler.contents())
+    stack = _GrowingStack(sampler, saved, len(plans))
+    for depth, plan in enumerate(plans):
+        stack.train_layer(depth, plan, initial_deviation)
+    facts = {f"layer_{depth}_errors": errors for depth, errors in enumerate(stack.errors, 1)}
+    return Dbn(frames.front_end, standardiser, context, tuple(stack.rbms), facts)
 
 
-def _inputs(device: Device, deck: Deck, below: list[Layer]) -> tuple[Windows, list[Layer]]:
+class _LayerPlan(NamedTuple):
+    units: int
+    epochs: int
+    rate: float
+
+
+class _GrowingStack:
+    """The RBMs so far, the top one's velocity, and each epoch's reconstruction error. A checkpoint holds those."""
+
+    def __init__(self, sampler: FrameSampler, saved: Checkpoint, depth: int) -> None:
+        self.sampler, self.saved = sampler, saved
+        state, groups = saved.load() or ({"errors": [[] for _ in range(depth)]}, [])
+        self.errors: list[list[float]] = state["errors"]
+        self.rbms = [Rbm(*arrays) for arrays in groups]
+        self.velocity = self.rbms.pop() if self.rbms else None
+
+    def train_layer(self, depth: int, plan: _LayerPlan, deviation: float) -> None:
+        """For the epochs that it still lacks."""
+        sampler, device, descent, errors = (
+            self.sampler,
+            self.sampler.device,
+            self.sampler.descent,
+            self.errors[depth],
+        )
+        if len(errors) == plan.epochs:
+            return
+        if not errors or self.velocity is None:
+            visible = len(self.rbms[-1].hidden_bias) if depth else sampler.windows.width
+            layer = random_layer(plan.units, visible, deviation, descent.generator(depth))
+            self.rbms.append(Rbm(*layer, np.zeros(visible, np.float32)))
+            self.velocity = self.rbms[depth].zeros()
+        windows, below = _inputs(device, sampler, [rbm.layer for rbm in self.rbms[:depth]])
+        trainer = ContrastiveDivergence(
+            device, windows, below, self.rbms[depth], self.velocity, depth == 0, descent.batch
+        )
+        for epoch in range(len(errors) + 1, plan.epochs + 1):
+            title, rng, error = (
+                f"layer {depth + 1}, epoch {epoch}/{plan.epochs}",
+                descent.generator(depth, epoch),
+                0.0,
+            )
+            for draw in sampler.epoch(rng, title):
+                trainer.stack.windows = windows if sampler.whole else draw.windows
+                draw_error = trainer.epoch(draw.centres, draw.minibatches, descent.sgd(plan.rate), rng)
+                error += draw_error * len(draw.centres) / sampler.drawn
+            errors.append(error)
+            self.rbms[depth] = trainer.rbm.get(device)
+            _check(self.rbms[depth], error, title, "--rate" if depth else "--gaussian-rate", plan.rate)
+            self.saved.save({"errors": self.errors}, [*self.rbms, trainer.velocity.get(device)])
+            log.info("%s: reconstruction error %.5f", title, error)
+
+
+def _inputs(device: Device, sampler: FrameSampler, below: list[Layer]) -> tuple[Windows, list[Layer]]:
     """Windows, and the layers that still have to be applied to them."""
-    windows = deck.windows
-    if not below or not deck.whole or 4 * windows.size * len(below[-1].bias) > KEPT_BYTES:
+    windows = sampler.windows
+    if not below or not sampler.whole or 4 * windows.size * len(below[-1].bias) > KEPT_BYTES:
         return windows, below
     activations = sweep(device, windows, [layer.put(device) for layer in below])
     return Windows(device.put(activations), windows.offsets, 1), []

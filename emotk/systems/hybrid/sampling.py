@@ -10,12 +10,12 @@ import numpy as np
 from emotk import defaults
 from emotk.compute.progress import progress
 from emotk.compute.shards import offsets_of, runs
-from emotk.dbn.device import Device, Pace
+from emotk.dbn.device import Device, SgdSettings
 from emotk.dbn.windows import Windows, spans
 from emotk.errors import UsageError
 from emotk.features.moments import Standardiser
+from emotk.features.normalisation import standardised
 from emotk.features.table import Stream
-from emotk.systems.gmm_hmm.training_set import read_batch
 
 _ORDER_BYTES = 96  # for each frame, while it is shuffled and placed
 
@@ -32,13 +32,17 @@ class Descent:
     seed: int = defaults.SEED
 
     def __post_init__(self) -> None:
-        if self.memory <= 0 or not (
-            1 <= self.batch <= 8192 and 0 <= self.momentum < 1 and self.weight_cost >= 0 <= self.epoch_frames
-        ):
-            raise UsageError("The batch is 1 to 8192, momentum is 0 to below 1, and no setting is negative.")
+        if not 1 <= self.batch <= defaults.MAX_BATCH:
+            raise UsageError(f"A minibatch has 1 to {defaults.MAX_BATCH} windows, not {self.batch}.")
+        if not 0 <= self.momentum < 1:
+            raise UsageError(f"The momentum is from 0 to below 1, not {self.momentum}.")
+        if self.weight_cost < 0 or self.epoch_frames < 0 or self.memory <= 0:
+            raise UsageError(
+                "The weight cost and an epoch's frames are 0 or more, and the memory is positive."
+            )
 
-    def pace(self, rate: float) -> Pace:
-        return Pace(rate, self.momentum, self.weight_cost)
+    def sgd(self, rate: float) -> SgdSettings:
+        return SgdSettings(rate, self.momentum, self.weight_cost)
 
     def generator(self, *stage: int) -> np.random.Generator:
         """Each stage has its own, so that a resumed run draws what an unbroken one would."""
@@ -48,8 +52,8 @@ class Descent:
 def check_shape(context: int, dims: int, layers: Sequence[int]) -> None:
     if context < 1 or context % 2 == 0:
         raise UsageError(f"The context is a frame and as many on each side, so it is odd; not {context}.")
-    if not layers or min(layers) < 1 or max(layers) > 65536:
-        raise UsageError("A network needs a hidden layer or more, of 1 to 65536 units each.")
+    if not layers or min(layers) < 1 or max(layers) > defaults.MAX_UNITS:
+        raise UsageError(f"A network needs a hidden layer or more, of 1 to {defaults.MAX_UNITS} units each.")
     weights = sum(
         inputs * outputs for inputs, outputs in zip([context * dims, *layers], layers, strict=False)
     )
@@ -66,7 +70,7 @@ class Draw(NamedTuple):
     minibatches: Iterable[slice]
 
 
-class Deck:
+class FrameSampler:
     """A stream's frames for shuffling. If they exceed the budget, each epoch deals its shards into blocks that fit."""
 
     def __init__(
@@ -92,7 +96,7 @@ class Deck:
     def epoch(self, rng: np.random.Generator, title: str) -> Iterator[Draw]:
         order = np.arange(len(self.shards)) if self.whole else rng.permutation(len(self.shards))
         left = self.drawn
-        for block in runs(self._sizes[order], self._room + self.whole):
+        for block in [order] if self.whole else runs(self._sizes[order], self._room):
             shards = [self.shards[number] for number in np.sort(order[block])]
             windows = self.windows if self.whole else self._load(shards)
             centres = rng.permutation(windows.size)[:left]
@@ -105,13 +109,14 @@ class Deck:
                 frames,
                 progress(spans(len(centres), batch), -(-len(centres) // batch), title),
             )
-            if not (left := left - len(centres)):
+            left -= len(centres)
+            if not left:
                 return
 
     def _load(self, shards: Sequence[np.ndarray]) -> Windows:
         end = 0
         for rows in shards:
-            frames = read_batch(self.stream, self.standardiser, rows, whole=True).frames
+            frames = standardised(self.stream, self.standardiser, rows).values
             self._frames[end : end + len(frames)] = frames
             end += len(frames)
         offsets = offsets_of(self.stream.lengths[np.concatenate(shards)])

@@ -1,63 +1,125 @@
-"""A scorer that pools an utterance into one vector, and applies a linear layer to it."""
+"""The pooled model: embedders under a linear head."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
+import h5py
 import numpy as np
 
-from emotk.compute.shards import Joined, join
-from emotk.features import pooling
-from emotk.gmm.mixtures import Mixtures
-from emotk.systems.cascade.adapted import pool
+from emotk.data.streams import describe_stream, find_stream
+from emotk.errors import count
+from emotk.evaluation.scores import Scores
+from emotk.features.frontend import FrontEnd, name_streams
+from emotk.features.moments import Standardiser
+from emotk.features.normalisation import standardised
+from emotk.features.table import Features
+from emotk.formats import container
+from emotk.recogniser import Facts
+from emotk.systems.model import Model
+from emotk.systems.pooled.embedders import Embedder
+from emotk.utterances import Utterances
 
-_RELEVANCE = 8  # frames that move a Gaussian's mean halfway
-_OUTLIER = 4  # standard deviations at which a statistic is clipped
+_OUTLIER = 4  # standard deviations at which a value is clipped
 
 
 @dataclass(frozen=True, eq=False)
-class Pooled:
-    voice: bool  # whether its frames are of the kind VOICE
-    universal: Mixtures | None  # whose supervector follows the statistics
+class Scaling:
     centre: np.ndarray  # (V,) of the training vectors
     spread: np.ndarray  # (V,)
-    weights: np.ndarray  # (L, V)
-    bias: np.ndarray  # (L,)
-    ceiling = 0.0
 
-    def score(self, frames: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        """(U, L) activations times the number of frames, as from any scorer."""
-        vectors, core = summarise(Joined(frames, offsets), self.voice)
-        if self.universal:
-            vectors = np.hstack([vectors, supervectors(self.universal, core)])
-        return self.activations(vectors) * np.diff(offsets)[:, None]
-
-    def activations(self, vectors: np.ndarray) -> np.ndarray:
-        """Normalised like log-probabilities, so that none is positive."""
-        outputs = standardised(vectors, self.centre, self.spread) @ self.weights.T + self.bias
-        return outputs - np.logaddexp.reduce(outputs, axis=1, keepdims=True)
+    def apply(self, vectors: np.ndarray) -> np.ndarray:
+        z = vectors - self.centre
+        z /= self.spread
+        return z.clip(-_OUTLIER, _OUTLIER, out=z)
 
 
-def summarise(utterances: Joined, voice: bool) -> tuple[np.ndarray, Joined]:
-    """Each utterance's statistics, and its frames for the universal mixture."""
-    summaries = [pooling.summarise(frames, voice) for frames in utterances.pieces()]
-    return np.array([own.vector for own in summaries]), join([own.core for own in summaries])
+@dataclass(frozen=True, eq=False)
+class Head:
+    scaling: Scaling
+    weights: np.ndarray  # (outputs, V)
+    bias: np.ndarray  # (outputs,)
+
+    def outputs(self, vectors: np.ndarray) -> np.ndarray:
+        return self.scaling.apply(vectors) @ self.weights.T + self.bias
 
 
-def supervectors(universal: Mixtures, core: Joined) -> np.ndarray:
-    """For each Gaussian, the MAP shift of its mean and the root of its share of the frames."""
-    sums = pool(universal, *core)
-    counts, lengths = sums[..., -1:], np.diff(core.offsets).astype(np.float32)[:, None, None]
-    parts = sums[..., :-1] / (counts + _RELEVANCE), np.sqrt(counts / lengths)
-    return np.concatenate(parts, axis=2).reshape(len(sums), -1)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PooledModel(Model):
+    """The activations are the head's outputs, normalised like log-probabilities so that none is positive."""
+
+    system: ClassVar[str] = "pooled"
+
+    embedders: tuple[Embedder, ...]
+    head: Head
+
+    @property
+    def _standardisers(self) -> dict[FrontEnd, Standardiser]:
+        return {embedder.front_end: embedder.standardiser for embedder in self.embedders}
+
+    @property
+    def front_ends(self) -> list[FrontEnd]:
+        return list(self._standardisers)
+
+    @property
+    def normalised_by(self) -> str:
+        return self.embedders[0].standardiser.by
+
+    def select_streams(self, features: Features) -> Features:
+        streams = {
+            name: find_stream(features, front_end, self._standardisers[front_end], self.source)
+            for name, front_end in name_streams(self.front_ends).items()
+        }
+        return replace(features, streams=streams)
+
+    def condense(self, batch: Features) -> Features:
+        return condense(self.embedders, batch)
+
+    def score(self, batch: Features) -> Scores:
+        outputs = self.head.outputs(embed(self.embedders, batch))
+        activations = outputs - np.logaddexp.reduce(outputs, axis=1, keepdims=True)
+        return self.scores_of(batch.utterances, activations).rescaled(self.scale)
+
+    def undecided(self, utterances: Utterances, status: np.ndarray) -> Scores:
+        return replace(super().undecided(utterances, status), valid_uar=self.facts.get("valid_uar", np.nan))
+
+    def describe_parts(self) -> Facts:
+        for front_end, standardiser in self._standardisers.items():
+            yield from describe_stream(front_end, standardiser)
+            for embedder in self.embedders:
+                if embedder.front_end == front_end:
+                    size = count(len(embedder.importances), "value")
+                    yield "  pooling", f"{embedder.name}, version {embedder.version}, {size}"
+        yield "head", f"a linear layer on {count(self.head.weights.shape[1], 'value')}"
+
+    def write(self, group: h5py.Group) -> None:
+        super().write(group)
+        container.require_version(group, 2)
+        for number, embedder in enumerate(self.embedders):
+            place = group.create_group(f"embedders/{number}")
+            place.attrs.update(pooling=embedder.name, version=embedder.version)
+            container.write_front_end(place, embedder.front_end)
+            container.write_standardiser(place, embedder.standardiser)
+            embedder.write(place)
+        head, scaling = self.head, self.head.scaling
+        group.create_group("head").update(
+            centre=scaling.centre, spread=scaling.spread, weights=head.weights, bias=head.bias
+        )
 
 
-def standardised(vectors: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    z = vectors - centre
-    z /= spread
-    return z.clip(-_OUTLIER, _OUTLIER, out=z)
+def condense(embedders: Sequence[Embedder], batch: Features) -> Features:
+    """From a stream for each of the embedders' front ends, in their order, to a stream for each embedder."""
+    front_ends = dict.fromkeys(embedder.front_end for embedder in embedders)
+    inputs, streams = dict(zip(front_ends, batch.streams.values(), strict=True)), {}
+    for number, embedder in enumerate(embedders):
+        stream = inputs[embedder.front_end]
+        streams[str(number)] = stream.with_frames(
+            embedder.condense(standardised(stream, embedder.standardiser))
+        )
+    return replace(batch, streams=streams)
 
 
-def importances(dims: int, voice: bool, universal: Mixtures | None) -> np.ndarray:
-    """(V,) each kind of statistic shares its weight among its values, so that sheer number counts for nothing."""
-    sizes = [(weight, values.size) for weight, values in pooling.layout(dims, voice).blocks]
-    sizes += [(1, universal.weights.size * (universal.dims + 1))] if universal else []
-    return np.concatenate([np.full(size, weight / size, np.float32) for weight, size in sizes])
+def embed(embedders: Sequence[Embedder], condensed: Features) -> np.ndarray:
+    """(U, V) all the embedders' vectors, side by side."""
+    pairs = zip(embedders, condensed.streams.values(), strict=True)
+    return np.hstack([embedder.embed(stream.joined()) for embedder, stream in pairs])

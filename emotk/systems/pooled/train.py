@@ -1,46 +1,161 @@
-"""From labelled recordings to a model, in one step."""
+"""From labelled recordings to a pooled model, in one step."""
 
+import logging
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from emotk import defaults
-from emotk.data.recordings import Data
-from emotk.errors import DataError, some
-from emotk.systems.gmm_hmm.model import Model
-from emotk.systems.pooled.fit import fit
-from emotk.systems.pooled.summaries import Summaries, summarise
-from emotk.utterances import column_names
+from emotk.compute.shards import map_shards, runs
+from emotk.compute.spool import Spool
+from emotk.data.corpus import Corpus, Data, Reading
+from emotk.data.extract import frame_dims, new_front_ends
+from emotk.errors import DataError, UsageError, some
+from emotk.evaluation.folds import held_out_groups
+from emotk.features.frontend import USER, VOICE, FrontEnd
+from emotk.features.moments import Standardiser
+from emotk.features.table import SHARD_BYTES, Features, Stream
+from emotk.formats.files import PathLike
+from emotk.recogniser import Trainer
+from emotk.systems.pooled.embedders import Embedder, embedders_for
+from emotk.systems.pooled.fit_head import fit_head
+from emotk.systems.pooled.model import PooledModel, condense, embed
+from emotk.utterances import Utterances, column_names
+
+log = logging.getLogger(__name__)
 
 
 def train(
-    data: Data | Sequence[Data],
+    data: Data,
     *,
     by: str | Sequence[str] = defaults.BY,
+    encoder: PathLike | None = None,
+    layer: int | None = None,
     norm: str | None = None,
+    rate: int | str | None = None,
+    channel: int | str | None = None,
+    skip_bad: bool = False,
+    device: str = "auto",
     seed: int = defaults.SEED,
     jobs: int | None = None,
-    **reading: Any,
-) -> Model:
-    """The most accurate recogniser that emotk has, from a manifest, Signals or features.
+) -> PooledModel:
+    """Train the most accurate recogniser that emotk has.
 
-    `norm`, such as "speaker", normalises the features within each value of that column; decode with the same.
-    `reading` is `encoder`, `layer`, `device`, `rate`, `channel` and `skip_bad`, as for `extract`.
+    Parameters
+    ----------
+    data
+        Labelled recordings: a manifest or its file, `Signals`, or features.
+    by
+        The label columns that make the classes.
+    encoder, layer
+        A pretrained encoder's name or folder, and its layer. The model reads it beside its own features.
+    norm
+        Normalise the features within each value of this column, such as ``"speaker"``. Decode with the same.
+    rate, channel, skip_bad, device
+        As for `extract`.
+    seed, jobs
+        The random seed, and the number of threads.
+
+    Returns
+    -------
+    Model
+        With probabilities that are calibrated on held-out speakers.
     """
-    columns = column_names(by)
-    summaries = summarise(data, [columns], norm, jobs, **reading)
-    check_classes(summaries, columns)
-    return fit(summaries, np.arange(len(summaries.table)), columns, seed, jobs)[0]
+    corpus = Corpus.of(data, Reading(rate, channel, skip_bad, norm, device, jobs))
+    trainer = PooledTrainer.for_corpus(corpus, column_names(by), encoder, layer, seed)
+    return trainer.fit(trainer.training_features(corpus))
 
 
-def check_classes(summaries: Summaries, by: tuple[str, ...]) -> None:
-    table = summaries.table
-    labels, column = table.utterances.groups(by)[0], ",".join(by)
-    if len(table.skipped) and (lost := set(table.skipped.keys(by)) - {"", *labels}):
-        raise DataError(f"{table.source} has no usable utterance of {some(sorted(lost))}.")
-    if not 2 <= len(labels) <= min(defaults.MAX_CLASSES, len(table) // 2):
-        raise DataError(
-            f"{table.source} has {len(labels):,} values of {column} in {len(table):,} utterances ({some(labels, 5)}).\n"
-            f"A recogniser needs 2 to {defaults.MAX_CLASSES:,} classes, and twice as many utterances."
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PooledTrainer(Trainer):
+    by: tuple[str, ...]
+    embedders: tuple[Embedder, ...]  # not yet fitted
+    seed: int = defaults.SEED
+    jobs: int | None = None
+
+    @classmethod
+    def for_corpus(
+        cls, corpus: Corpus, by: tuple[str, ...], encoder: PathLike | None, layer: int | None, seed: int
+    ) -> "PooledTrainer":
+        front_ends = new_front_ends(corpus, [VOICE], encoder, layer)
+        if isinstance(features := corpus.only, Features):
+            dims = {stream.front_end: stream.dims for stream in _best_streams(features, front_ends[1:])}
+        else:
+            dims = {front_end: frame_dims(front_end, corpus.reading.device) for front_end in front_ends}
+        # Plain frames stay as they are, since the head standardises the vectors.
+        embedders = [
+            each for key, size in dims.items() for each in embedders_for(key, Standardiser.identity(size))
+        ]
+        return cls(by=by, embedders=tuple(embedders), seed=seed, jobs=corpus.reading.jobs)
+
+    @property
+    def front_ends(self) -> list[FrontEnd]:
+        return list(dict.fromkeys(embedder.front_end for embedder in self.embedders))
+
+    def check_labels(self, table: Utterances) -> None:
+        labels, _ = table.groups(self.by)
+        if not 2 <= len(labels) <= min(defaults.MAX_CLASSES, len(table) // 2):
+            raise DataError(
+                f"{table.source} has {len(labels):,} values of {','.join(self.by)} in {len(table):,} utterances "
+                f"({some(labels, 5)}).\n"
+                f"A recogniser needs 2 to {defaults.MAX_CLASSES:,} classes, and twice as many utterances."
+            )
+        super().check_labels(table)
+
+    def condense(self, batch: Features) -> Features:
+        return condense(self.embedders, batch)
+
+    def fit(self, features: Features) -> PooledModel:
+        labels, truth = features.utterances.groups(self.by)
+        embedders = tuple(map(self._fitted, self.embedders, features.streams.values()))
+        importances = np.concatenate([embedder.importances for embedder in embedders])
+        vectors, groups = self._vectors(embedders, features), _groups(features.utterances, truth)
+        head, penalty, scale, valid_uar = fit_head(vectors, importances, truth, groups, self.jobs)
+        facts = {"valid_uar": valid_uar, "penalty": penalty}
+        return PooledModel(
+            by=self.by,
+            labels=labels,
+            counts=np.bincount(truth),
+            scale=scale,
+            facts=facts,
+            embedders=embedders,
+            head=head,
         )
+
+    def _fitted(self, embedder: Embedder, condensed: Stream) -> Embedder:
+        if record := condensed.normalised:
+            embedder = replace(embedder, standardiser=Standardiser.of(record.by, record.plain))
+        return embedder.fit(condensed, self.seed, self.jobs)
+
+    def _vectors(self, embedders: Sequence[Embedder], features: Features) -> Stream:
+        """A stream with one frame for each utterance, in a temporary file."""
+        sizes = sum(4 * stream.lengths * stream.dims for stream in features.streams.values())
+        shards = runs(np.asarray(sizes), SHARD_BYTES)
+        spool = Spool(map_shards(lambda rows: embed(embedders, features.take(rows)), shards, self.jobs))
+        return Stream.over(spool, np.arange(len(features) + 1), FrontEnd(USER))
+
+
+def _best_streams(features: Features, required: list[FrontEnd]) -> list[Stream]:
+    """The streams of VOICE and of encoders if there are any, and otherwise all."""
+    streams = list(features.streams.values())
+    for front_end in required:
+        if not any(front_end.accepts(stream.front_end) for stream in streams):
+            raise UsageError(
+                f"{features.source} has no stream from {front_end.encoder}. Pass the audio itself."
+            )
+    best = [stream for stream in streams if stream.front_end.kind == VOICE or stream.front_end.encoder]
+    if not best and streams[0].front_end.kind != USER:
+        log.warning("Using %s. The audio itself gives a better recogniser.", some(features.streams))
+    return best or streams
+
+
+def _groups(table: Utterances, truth: np.ndarray) -> np.ndarray:
+    """What is held out together: speakers or files, unless holding one out would take a whole class away."""
+    _, groups = held_out_groups(table)
+    groups_of_class = np.bincount(np.unique(np.column_stack([truth, groups]), axis=0)[:, 0])
+    if np.median(groups_of_class) > 1:
+        return groups
+    return np.argsort(
+        np.argsort(truth, kind="stable")
+    )  # utterances, so that each class is dealt to all folds

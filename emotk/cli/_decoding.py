@@ -1,0 +1,72 @@
+"""What emo-decode and spk-cascade identify share: labelling whole utterances or timelines, and saving the result."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import emotk
+from emotk import defaults
+from emotk.cli import _options as options
+from emotk.cli import _outputs as outputs
+
+if TYPE_CHECKING:
+    from emotk.evaluation.scores import Scores
+    from emotk.recogniser import Recogniser
+
+timeline_options = options.together(
+    click.option("--timeline", is_flag=True, help="Label spans of each recording, not the whole of it."),
+    click.option("--window", default=defaults.WINDOW, help="Seconds that a timeline hears at a time."),
+    click.option("--hop", default=defaults.HOP, help="Seconds between its windows."),
+    click.option("--html", metavar="FILE", help="Also write the timeline as a page, with the audio in it."),
+)
+output_options = options.together(
+    click.option(
+        "--format",
+        "score_format",
+        type=click.Choice(["csv", "h5", "textgrid"], case_sensitive=False),
+        show_default="by the output's suffix, else csv",
+        help="h5 keeps the full score table; textgrid is for timelines.",
+    ),
+    options.output("the predictions"),
+)
+
+
+@dataclass(frozen=True)
+class Decoding:
+    timeline: bool
+    window: float
+    hop: float
+    html: str | None
+    output: str
+    kind: str  # of the output
+
+    @classmethod
+    def checked(cls, settings: dict[str, Any], inputs: list[str]) -> "Decoding":
+        """Takes its options out of the command's, and checks the outputs before any work."""
+        timeline, window, hop, html, output, score_format = (
+            settings.pop(name) for name in ("timeline", "window", "hop", "html", "output", "score_format")
+        )
+        if score_format is None and output.lower().endswith(".textgrid"):
+            score_format = "textgrid"
+        if (score_format == "textgrid" or html) and not timeline:
+            raise click.UsageError("A TextGrid or a page needs --timeline.")
+        kind = outputs.check_scores(output, score_format, html=html)
+        if kind == "textgrid":
+            outputs.check_not_an_input(output, inputs)
+        return cls(timeline, window, hop, html, output, kind)
+
+    def run(self, recogniser: "Recogniser", data: list[Any], settings: dict[str, Any]) -> "Scores":
+        """`settings` are keywords that `decode` and `timeline` share."""
+        if self.html:
+            from emotk.report.timeline_page import check_page
+
+            check_page(data, settings["channel"])
+        if self.timeline:
+            scores = emotk.timeline(recogniser, data, window=self.window, hop=self.hop, **settings)
+        else:
+            scores = emotk.decode(recogniser, data, **settings)
+        if self.html:
+            outputs.save_text(emotk.timeline_page(scores), self.html, "page")
+        outputs.save(scores, self.output, self.kind)
+        return scores

@@ -1,0 +1,193 @@
+"""What every recogniser is, and how any of them scores a corpus. Tasks know nothing else of a recogniser."""
+
+import logging
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+
+from emotk import defaults
+from emotk.data.audio import Signals
+from emotk.data.corpus import Corpus, Part, Reading
+from emotk.data.pipeline import FeatureReader, map_batches, usable_features
+from emotk.data.rates import ModelRate
+from emotk.dbn.device import open_device
+from emotk.errors import DataError, UsageError, count, some
+from emotk.evaluation.scores import OK, Scores
+from emotk.features.table import Features
+from emotk.utterances import STATUS, Utterances
+
+if TYPE_CHECKING:
+    import h5py
+
+log = logging.getLogger(__name__)
+
+Facts = Iterator[tuple[str, str]]  # the names and values that emo-info prints
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A recogniser's answer for one recording."""
+
+    label: str | None  # None unless the status is "ok"
+    confidence: float | None
+    status: str
+    probabilities: dict[str, float]  # empty unless the status is "ok"
+
+
+class Recogniser(FeatureReader):
+    """Anything that labels utterances.
+
+    A new kind needs `labels`, `front_ends` and `score`. To be stored, it also needs `write`, and a module
+    `systems/<system>/layout.py` with a function `read`.
+    """
+
+    kind: ClassVar[str] = "model"  # of its file
+
+    labels: tuple[str, ...]
+    by: tuple[str, ...] = (defaults.BY,)  # the label columns that hold an utterance's true label
+
+    @abstractmethod
+    def score(self, batch: Features) -> Scores:
+        """The scores of some usable utterances, as `condense` left them. `scores_of` makes the table."""
+
+    def scores_of(self, utterances: Utterances, activations: np.ndarray) -> Scores:
+        """A table whose probabilities are the softmax of (N, L) activations."""
+        unscored = self.undecided(utterances, np.full(len(utterances), OK, object))
+        return replace(unscored, activations=np.array(activations, float)[:, None]).rescaled(1.0)
+
+    def undecided(self, utterances: Utterances, status: np.ndarray) -> Scores:
+        """Rows without a decision, with the same columns as those of `score`."""
+        nothing = np.full((len(utterances), len(self.labels)), np.nan)
+        return Scores.of_probabilities(utterances, self.by, self.labels, status, nothing)
+
+    @property
+    def class_counts(self) -> np.ndarray:
+        """(L,) the training utterances of each label."""
+        raise UsageError(f"{self.source} does not know how common its classes were in training.")
+
+    @property
+    def normalised_by(self) -> str:
+        """How its training features were normalised; blank if they were plain."""
+        return ""
+
+    def with_alpha(self, alpha: float) -> Self:
+        """With this weight for its suprasegmental HMMs."""
+        raise UsageError(
+            f"{self.source} has no suprasegmental HMMs for alpha to weigh. They come from emo-sphmm."
+        )
+
+    def on(self, device: str) -> Self:
+        """With any networks on this device. One that cannot be used is an error all the same."""
+        if device == "cuda" and not any(front_end.encoder for front_end in self.front_ends):
+            log.info("%s is for networks, so %s runs on the CPU", open_device(device, 1).name, self.source)
+        return self
+
+    def describe(self) -> Facts:
+        yield ",".join(self.by), f"{count(len(self.labels), 'class')}: {some(self.labels)}"
+
+    def write(self, group: "h5py.Group") -> None:
+        raise UsageError(f"{type(self).__name__} has no file format.")
+
+    def predict(self, samples: np.ndarray, rate: int, *, channel: int | str | None = None) -> Prediction:
+        """Label one recording that is in memory.
+
+        Parameters
+        ----------
+        samples
+            int16, int32, or floats within 1, shaped (samples,) or (samples, channels).
+        rate
+            In Hz.
+        channel
+            If the channels differ: a number from 1, or ``"mix"``.
+
+        Returns
+        -------
+        Prediction
+            The label and its confidence, the status, and each label's probability.
+        """
+        if channel == "each":
+            raise UsageError("predict gives one answer. For each channel, use emotk.decode.")
+        scores = score_corpus(
+            self, Corpus((Signals.of({"the array": samples}, rate),), Reading(channel=channel))
+        )
+        if not scores.ok[0]:
+            return Prediction(None, None, scores.status[0], {})
+        probabilities = dict(zip(scores.labels, scores.probabilities[0].tolist(), strict=True))
+        return Prediction(scores.predicted[0], max(probabilities.values()), OK, probabilities)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {count(len(self.labels), 'label')}: {some(self.labels, 8)}>"
+
+
+class Trainer(FeatureReader):
+    """A way to train a recogniser, which cross-validation can repeat. A new one needs `front_ends` and `fit`."""
+
+    source = "the system"
+    by: tuple[str, ...] = (defaults.BY,)  # the label columns that make the classes
+
+    def check_labels(self, table: Utterances) -> None:
+        """Refuses labels that it cannot learn. This runs before any audio is analysed."""
+        table.check_classes(self.by)
+
+    def training_features(self, corpus: Corpus) -> Features:
+        """The usable utterances, among which every class must be."""
+        self.check_labels(corpus.utterances)
+        features = usable_features(corpus, self, corpus.rate.check)
+        if lost := set(corpus.utterances.keys(self.by)) - set(features.utterances.keys(self.by)):
+            raise DataError(f"{corpus.source} has no usable utterance of {some(sorted(lost))}.")
+        return features
+
+    @abstractmethod
+    def fit(self, features: Features) -> Recogniser:
+        """A recogniser of some usable utterances, as `condense` left them. It must condense in the same way."""
+
+
+def score_corpus(recogniser: Recogniser, corpus: Corpus) -> Scores:
+    """A row for every utterance of the corpus, usable or not."""
+    if corpus.reading.norm and not recogniser.normalised_by:
+        raise UsageError(
+            f"{recogniser.source} was trained on plain features. Train it with --norm {corpus.reading.norm} too."
+        )
+    parts = [corpus.only] if corpus.reading.norm else corpus.parts
+    return Scores.concatenate([_score_part(recogniser, corpus, part) for part in parts])
+
+
+def score_features(recogniser: Recogniser, features: Features, jobs: int | None) -> Scores:
+    return score_corpus(recogniser, Corpus((features,), Reading(jobs=jobs)))
+
+
+def score_batch(recogniser: Recogniser, batch: Features) -> Scores:
+    """A row for each utterance of a condensed batch, and then for each that it skipped."""
+    undecided = recogniser.undecided(batch.skipped, batch.skipped.get(STATUS))
+    if not len(batch):
+        return undecided
+    return Scores.concatenate([recogniser.score(batch), undecided])
+
+
+def in_order(scores: Scores, ids: np.ndarray) -> Scores:
+    """In the order of the input's ids, of which one may have become a row for each channel."""
+    place = {name: row for row, name in enumerate(ids)}
+    places = [place[name if name in place else name.rpartition("_ch")[0]] for name in scores.utterances.ids]
+    return scores.take(np.argsort(places, kind="stable"))
+
+
+def _score_part(recogniser: Recogniser, corpus: Corpus, part: Part) -> Scores:
+    tables = map_batches(
+        corpus,
+        part,
+        recogniser,
+        lambda batch: score_batch(recogniser, recogniser.take_in(batch)),
+        check_rate=ModelRate(recogniser.front_ends).check,
+        join_parts=_join_parts,
+        title="decoding",
+    )
+    return in_order(Scores.concatenate(list(tables)), Corpus((part,)).utterances.ids)
+
+
+def _join_parts(parts: list[Scores]) -> Scores:
+    """The rows of a long recording, from those of its parts."""
+    scores = Scores.concatenate(parts)
+    return scores.merged(np.tile(np.arange(len(parts[0])), len(parts)), scores.frames.max(axis=1))

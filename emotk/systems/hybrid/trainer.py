@@ -1,0 +1,41 @@
+"""A hybrid in one step, for cross-validation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from emotk.errors import DataError
+from emotk.evaluation.folds import held_out_groups
+from emotk.features.table import Features
+from emotk.systems.gmm_hmm.trainer import GmmHmmTrainer
+from emotk.systems.hybrid.finetune import finetune
+from emotk.systems.hybrid.model import HybridModel
+from emotk.systems.hybrid.pretrain import pretrain
+
+_STEERING = 8  # one training speaker in so many is held out, to steer the learning rate
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HybridTrainer(GmmHmmTrainer):
+    """GMM-HMMs, and then emo-rbmtrain and emo-finetune with their defaults."""
+
+    device: str = "auto"
+
+    def fit(self, features: Features) -> HybridModel:
+        names, groups = held_out_groups(features.utterances)
+        if len(names) < 2:
+            raise DataError(
+                f"A hybrid needs two training speakers or more, and a fold of {features.source} has one."
+            )
+        steering = groups % _STEERING == 0
+        train, valid = features.take(np.flatnonzero(~steering)), features.take(np.flatnonzero(steering))
+        dbn = pretrain(train, device=self.device, seed=self.seed, jobs=self.jobs)
+        return finetune(
+            super().fit(train),
+            train,
+            valid=valid,
+            dbn=dbn,
+            device=self.device,
+            seed=self.seed,
+            jobs=self.jobs,
+        )

@@ -1,0 +1,196 @@
+"""Embedders: from an utterance's frames to a vector of a fixed size.
+
+A model's file names each of its embedders with a version. Whatever changes an embedder's vectors is a new version.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, Self
+
+import h5py
+import numpy as np
+
+from emotk.compute.shards import Joined, join
+from emotk.features.frontend import USER, VOICE, FrontEnd
+from emotk.features.moments import Standardiser
+from emotk.features.table import Stream
+from emotk.gmm.mixtures import Mixtures
+from emotk.systems.gmm_hmm.parts import read_ubm, write_mixtures
+from emotk.systems.gmm_hmm.ubm import train_ubm, ubm_statistics
+from emotk.systems.pooled import statistics
+
+_VOICING, _ENERGY = 1, -1  # columns of the kind VOICE
+_WIDE = 128  # dims; wider frames, such as an encoder's, get fewer statistics
+
+
+@dataclass(frozen=True, eq=False)
+class Embedder(ABC):
+    """`condense` needs nothing fitted, so folds share it. `embed` then applies whatever `fit` has learnt."""
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 1
+
+    front_end: FrontEnd
+    standardiser: Standardiser
+
+    @abstractmethod
+    def condense(self, utterances: Joined) -> Joined:
+        """From standardised frames."""
+
+    def fit(self, condensed: Stream, seed: int, jobs: int | None) -> Self:
+        return self
+
+    def embed(self, condensed: Joined) -> np.ndarray:
+        """(U, V)"""
+        return condensed.values
+
+    @property
+    @abstractmethod
+    def importances(self) -> np.ndarray:
+        """(V,) how much each value counts under the head's penalty."""
+
+    def write(self, group: h5py.Group) -> None:  # noqa: B027
+        """Stores what was fitted, if anything."""
+
+    def read(self, group: h5py.Group) -> Self:
+        """With what `write` stored."""
+        return self
+
+    def _speech(self, frames: np.ndarray) -> np.ndarray:
+        """Only the kind VOICE is known to have an energy to find the speech by."""
+        return frames[statistics.near_speech(frames[:, _ENERGY])] if self.front_end.kind == VOICE else frames
+
+
+class Block(NamedTuple):
+    """One kind of statistic. Its values share its weight, so that sheer number counts for nothing."""
+
+    weight: float
+    values: np.ndarray
+
+
+class _Statistics(Embedder):
+    @abstractmethod
+    def blocks(self, frames: np.ndarray) -> list[Block]: ...
+
+    def condense(self, utterances: Joined) -> Joined:
+        vectors = [
+            np.concatenate([block.values.ravel() for block in self.blocks(frames)], dtype=np.float32)
+            for frames in utterances.pieces()
+        ]
+        return Joined(np.array(vectors), np.arange(len(vectors) + 1))
+
+    @property
+    def importances(self) -> np.ndarray:
+        blocks = self.blocks(np.zeros((1, self.standardiser.dims), np.float32))
+        return np.concatenate(
+            [np.full(values.size, weight / values.size, np.float32) for weight, values in blocks]
+        )
+
+
+class Functionals(_Statistics):
+    """The distribution, correlations, rhythm and contour of the frames and their slopes."""
+
+    name = "functionals"
+    CORRELATED = 22  # leading columns: of VOICE, the pitch, the voicing and the cepstra
+    SPEECH_LEVEL, LOUD_LEVEL = 0.3, 0.75
+    CONTOUR_ORDERS = 4
+
+    def blocks(self, frames: np.ndarray) -> list[Block]:
+        frames = self._speech(frames)
+        x, mean = statistics.centred(frames)
+        slopes, (level, sets) = statistics.slopes(x), self._sets(frames)
+        means, log_variances = statistics.moments(np.hstack([x, slopes, np.abs(slopes)]), sets)
+        means[:, : len(mean)] += mean
+        leading = np.hstack([x[:, : self.CORRELATED], slopes[:, : self.CORRELATED]])
+        return [
+            Block(weight=1, values=statistics.quantiles(np.hstack([frames, slopes]))),
+            Block(weight=1, values=np.array([means, log_variances])),
+            Block(weight=1, values=statistics.log_correlations(leading)),
+            Block(weight=0.5, values=statistics.modulations(x)),
+            Block(weight=0.3, values=statistics.contour(x, level, self.CONTOUR_ORDERS)),
+        ]
+
+    def _sets(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each frame's level; and all frames, then of VOICE the voiced, the unvoiced and the loud ones."""
+        everything = np.ones(len(frames), bool)
+        if self.front_end.kind != VOICE:
+            return np.ones(len(frames), np.float32), everything[None]
+        level, voicing = statistics.levels(frames[:, _ENERGY]), frames[:, _VOICING]
+        voiced = voicing > (voicing.min() + voicing.max()) / 2
+        return level, np.array(
+            [everything, voiced, ~voiced & (level > self.SPEECH_LEVEL), level > self.LOUD_LEVEL]
+        )
+
+
+class EncoderStatistics(_Statistics):
+    """A few statistics of each of many dimensions."""
+
+    name = "encoder"
+    TAIL = 20  # one frame in so many lies beyond each of the two quantiles
+    CONTOUR_ORDERS = 2
+
+    def blocks(self, frames: np.ndarray) -> list[Block]:
+        x, mean = statistics.centred(frames)
+        level, rank = np.ones(len(x), np.float32), len(x) // self.TAIL
+        return [
+            Block(weight=8, values=mean),
+            Block(weight=2, values=np.log(x.var(axis=0) + statistics.TINY)),
+            Block(weight=4, values=np.sort(frames.T)[:, [rank, -1 - rank]]),
+            Block(weight=4, values=statistics.contour(x, level, self.CONTOUR_ORDERS)),
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Supervector(Embedder):
+    """For each Gaussian of a UBM, the MAP shift of its mean and the root of its share of the frames."""
+
+    name = "supervector"
+    COLUMNS = 15  # leading ones, with their slopes: of VOICE, the pitch, the voicing and 13 cepstra
+    GAUSSIANS, PASSES = 64, 3
+    RELEVANCE = 8  # frames that move a Gaussian's mean halfway
+    WEIGHT = 1
+
+    fitted: Mixtures | None = None
+
+    @property
+    def ubm(self) -> Mixtures:
+        assert self.fitted, "it has not been fitted"
+        return self.fitted
+
+    def condense(self, utterances: Joined) -> Joined:
+        leading = [self._speech(frames)[:, : self.COLUMNS] for frames in utterances.pieces()]
+        return join([np.hstack([frames, statistics.slopes(frames)]) for frames in leading])
+
+    def fit(self, condensed: Stream, seed: int, jobs: int | None) -> Self:
+        frames = replace(condensed, front_end=FrontEnd(USER))
+        ubm, scale = train_ubm(frames, self.GAUSSIANS, self.PASSES, seed, jobs)
+        return replace(self, fitted=ubm.rescaled(scale.mean, scale.deviation))
+
+    def embed(self, condensed: Joined) -> np.ndarray:
+        sums = ubm_statistics(self.ubm, condensed)
+        occupancy, lengths = sums[..., -1:], np.diff(condensed.offsets).astype(np.float32)[:, None, None]
+        shifts, shares = sums[..., :-1] / (occupancy + self.RELEVANCE), occupancy / lengths
+        return np.concatenate([shifts, np.sqrt(shares)], axis=2).reshape(len(sums), -1)
+
+    @property
+    def importances(self) -> np.ndarray:
+        size = self.ubm.weights.size * (self.ubm.dims + 1)
+        return np.full(size, self.WEIGHT / size, np.float32)
+
+    def write(self, group: h5py.Group) -> None:
+        write_mixtures(group.create_group("ubm"), self.ubm)
+
+    def read(self, group: h5py.Group, name: str = "ubm") -> Self:
+        return replace(self, fitted=read_ubm(group[name], 2 * min(self.COLUMNS, self.standardiser.dims)))
+
+
+EMBEDDERS: dict[tuple[str, int], type[Embedder]] = {
+    (kind.name, kind.version): kind for kind in (Functionals, EncoderStatistics, Supervector)
+}
+
+
+def embedders_for(front_end: FrontEnd, standardiser: Standardiser) -> list[Embedder]:
+    """Those that suit a stream."""
+    if standardiser.dims > _WIDE:
+        return [EncoderStatistics(front_end, standardiser)]
+    return [Functionals(front_end, standardiser), Supervector(front_end, standardiser)]
