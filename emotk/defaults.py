@@ -3,6 +3,7 @@
 SEED = 0
 KIND = "MFCC_E_D_A"
 RATE = 16000
+TELEPHONE_RATE = 8000
 BY = "emotion"
 GROUP = "speaker"
 STATES = 3
@@ -23,6 +24,7 @@ FORMATS = ("htk", "kaldi", "textgrid", "h5", "csv")
 WINDOW = 3.0
 HOP = 1.0
 MAX_PAGE_RECORDINGS = 200
+MAX_COPIES = 100
 MAX_CLASSES = 1000
 MAX_MIXTURES = 8192
 

@@ -17,7 +17,7 @@ from emotk.dbn.device import open_device
 from emotk.errors import DataError, UsageError, count, some
 from emotk.evaluation.scores import OK, Scores
 from emotk.features.table import Features
-from emotk.utterances import STATUS, Utterances
+from emotk.utterances import CONDITION, COPY_OF, SPEECH_SECONDS, STATUS, Utterances
 
 if TYPE_CHECKING:
     import h5py
@@ -85,6 +85,10 @@ class Recogniser(FeatureReader):
             log.info("%s is for networks, so %s runs on the CPU", open_device(device, 1).name, self.source)
         return self
 
+    def remarks(self, scores: Scores) -> Iterator[str]:
+        """What the user should know of a whole run, such as that its audio is unlike the training data."""
+        yield from ()
+
     def describe(self) -> Facts:
         yield ",".join(self.by), f"{count(len(self.labels), 'class')}: {some(self.labels)}"
 
@@ -132,9 +136,19 @@ class Trainer(FeatureReader):
         """Refuses labels that it cannot learn. This runs before any audio is analysed."""
         table.check_classes(self.by)
 
+    def usual_copies(self, corpus: Corpus) -> int:
+        """How many augmented copies of each recording it takes, unless the user says."""
+        return 0
+
     def training_features(self, corpus: Corpus) -> Features:
-        """The usable utterances, among which every class must be."""
+        """The usable utterances, among which every class must be, and any copies of them."""
         self.check_labels(corpus.utterances)
+        augmentation = corpus.reading.augmentation
+        if augmentation.copies is None and not isinstance(corpus.only, Features):
+            copies = max(self.usual_copies(corpus), 1 if augmentation.asked else 0)
+            corpus = replace(
+                corpus, reading=replace(corpus.reading, augmentation=replace(augmentation, copies=copies))
+            )
         features = usable_features(corpus, self, corpus.rate.check)
         if lost := set(corpus.utterances.keys(self.by)) - set(features.utterances.keys(self.by)):
             raise DataError(f"{corpus.source} has no usable utterance of {some(sorted(lost))}.")
@@ -152,11 +166,15 @@ def score_corpus(recogniser: Recogniser, corpus: Corpus) -> Scores:
             f"{recogniser.source} was trained on plain features. Train it with --norm {corpus.reading.norm} too."
         )
     parts = [corpus.only] if corpus.reading.norm else corpus.parts
-    return Scores.concatenate([_score_part(recogniser, corpus, part) for part in parts])
+    scores = Scores.concatenate([_score_part(recogniser, corpus, part) for part in parts])
+    for remark in recogniser.remarks(scores):
+        log.warning("%s", remark)
+    return scores
 
 
 def score_features(recogniser: Recogniser, features: Features, jobs: int | None) -> Scores:
-    return score_corpus(recogniser, Corpus((features,), Reading(jobs=jobs)))
+    """The same for trainers, with no remarks."""
+    return _score_part(recogniser, Corpus((features,), Reading(jobs=jobs)), features)
 
 
 def score_batch(recogniser: Recogniser, batch: Features) -> Scores:
@@ -175,6 +193,11 @@ def in_order(scores: Scores, ids: np.ndarray) -> Scores:
 
 
 def _score_part(recogniser: Recogniser, corpus: Corpus, part: Part) -> Scores:
+    if isinstance(part, Features) and part.utterances.is_copy.any():
+        originals = part.take(np.flatnonzero(~part.utterances.is_copy))
+        if not len(originals):
+            raise DataError(f"{part.source} holds only augmented copies, which are never tested on.")
+        part = Features(originals.utterances.without([COPY_OF, CONDITION]), originals.streams, part.skipped)
     tables = map_batches(
         corpus,
         part,
@@ -190,4 +213,10 @@ def _score_part(recogniser: Recogniser, corpus: Corpus, part: Part) -> Scores:
 def _join_parts(parts: list[Scores]) -> Scores:
     """The rows of a long recording, from those of its parts."""
     scores = Scores.concatenate(parts)
-    return scores.merged(np.tile(np.arange(len(parts[0])), len(parts)), scores.frames.max(axis=1))
+    seconds = scores.utterances.numbers(SPEECH_SECONDS)
+    weights = np.where(np.isnan(seconds), scores.frames.max(axis=1), seconds)
+    merged = scores.merged(np.tile(np.arange(len(parts[0])), len(parts)), weights)
+    if SPEECH_SECONDS not in merged.utterances:
+        return merged
+    total = [f"{np.nansum(seconds) / len(merged):.2f}"] * len(merged)
+    return replace(merged, utterances=merged.utterances.assign(**{SPEECH_SECONDS: total}))

@@ -37,6 +37,15 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 LOCATION = ("path", "start", "end", "channel")
+COPY_OF, CONDITION = "copy_of", "copy_condition"  # the columns of an augmented copy; blank for its source
+# The columns in which preparation records what it measured.
+SPEECH_SECONDS, SPEECH_LEVEL, SPEECH_SNR, NARROW_BAND = (
+    "speech_seconds",
+    "speech_level",
+    "speech_snr",
+    "narrow_band",
+)
+MEASURES = SPEECH_SECONDS, SPEECH_LEVEL, SPEECH_SNR, NARROW_BAND
 STATUS, CAUSE = "skip_status", "skip_cause"  # the columns that a table of skipped utterances adds
 _MEASURES = re.compile(r"start|end|alpha|match|confidence(_.+)?|p_.+")
 
@@ -167,6 +176,23 @@ class Utterances:
     @property
     def ids(self) -> np.ndarray:
         return self["id"]
+
+    @property
+    def is_copy(self) -> np.ndarray:
+        """Whether each row is an augmented copy of another. Copies are trained on, and never tested on."""
+        return self.get(COPY_OF) != ""
+
+    @property
+    def source_ids(self) -> np.ndarray:
+        """Each row's id, or for a copy its source's."""
+        return np.where(self.is_copy, self.get(COPY_OF), self.ids)
+
+    def without(self, names: Iterable[str]) -> "Utterances":
+        """Without these columns."""
+        dropped = set(names)
+        return replace(
+            self, columns={name: cells for name, cells in self.columns.items() if name not in dropped}
+        )
 
     @property
     def labels(self) -> dict[str, np.ndarray]:
@@ -325,4 +351,4 @@ def column_names(names: str | Sequence[str]) -> tuple[str, ...]:
     return tuple(name.strip().lower() for name in listed)
 
 
-NOBODY = Utterances.of({"id": []})
+NO_UTTERANCES = Utterances.of({"id": []})

@@ -169,7 +169,25 @@ encoder = together(
     ),
     device,
 )
-training = together(by, encoder, norm, rate, channel, skip_bad, seed, jobs)
+
+
+def augmentation(usual: str) -> Callable[[Any], Any]:
+    return together(
+        click.option(
+            "--augment",
+            type=click.IntRange(0, defaults.MAX_COPIES),
+            metavar="N",
+            show_default=usual,
+            help="Add N copies of each recording, as through other microphones, noises, rooms and telephones.",
+        ),
+        click.option("--noises", metavar="DIR", help="Your own noises, for those copies."),
+        click.option("--rooms", metavar="DIR", help="Your own rooms' impulse responses, for those copies."),
+    )
+
+
+training = together(
+    by, encoder, norm, augmentation("chosen by the system"), rate, channel, skip_bad, seed, jobs
+)
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which shares the files."
 )

@@ -50,6 +50,7 @@ def _forced(text: str) -> dict[str, str]:
 )
 @click.option("--states", type=options.STATES, default=defaults.PAPER_STATES, help="In the paper's HMMs.")
 @options.alpha
+@options.augmentation("chosen by the system")
 @options.rate
 @options.channel
 @options.skip_bad

@@ -33,6 +33,8 @@ def _option(setting: Field[Any]) -> Any:
 )
 @options.lists
 @options.encoder
+@options.augmentation("none")
+@options.seed
 @options.rate
 @options.channel
 @options.skip_bad

@@ -10,6 +10,7 @@ import numpy as np
 
 from emotk import defaults
 from emotk.data.audio import Signals
+from emotk.data.copies import Augmentation
 from emotk.data.inputs import gather
 from emotk.data.rates import CommonRate, common_rate
 from emotk.data.recordings import Audio, table_of
@@ -31,6 +32,7 @@ class Reading:
     norm: str | None = None  # the column within whose values features are normalised
     device: str = "auto"  # where encoders run
     jobs: int | None = None
+    augmentation: Augmentation = field(default_factory=Augmentation)
 
     def __post_init__(self) -> None:
         if self.device not in defaults.DEVICES:

@@ -2,22 +2,25 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from emotk import defaults
 from emotk.compute.progress import map_with_progress
+from emotk.data.copies import Augmentation
 from emotk.data.corpus import Corpus, Data, Reading
 from emotk.data.extraction import Extraction
-from emotk.data.screening import report_unreadable
+from emotk.data.screening import report_left_out, report_unreadable
 from emotk.errors import DataError, UsageError, count, some
+from emotk.evaluation.scores import UNREADABLE
 from emotk.features.analysis import analyse
 from emotk.features.frontend import USER, FrontEnd, name_streams
 from emotk.features.table import Features, in_memory
 from emotk.formats.files import PathLike
 from emotk.formats.htk.config import read_config
-from emotk.utterances import Utterances
+from emotk.utterances import STATUS, Utterances
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +35,11 @@ def extract(
     rate: int | str | None = None,
     channel: int | str | None = None,
     skip_bad: bool = False,
+    augment: int = 0,
+    noises: PathLike | None = None,
+    rooms: PathLike | None = None,
     device: str = "auto",
+    seed: int = defaults.SEED,
     jobs: int | None = None,
     **settings: Any,
 ) -> Features:
@@ -54,8 +61,15 @@ def extract(
         For recordings whose channels differ: a number from 1, ``"mix"`` or ``"each"``.
     skip_bad
         Go on past recordings that cannot be used, and list them in ``skipped``.
+    augment
+        Add so many copies of each recording, as through other microphones, noises, rooms and telephones. They have
+        the columns ``copy_of`` and ``copy_condition``. Trainers use them, and `decode` passes over them.
+    noises, rooms
+        Folders of your own noises and impulse responses, for the copies.
     device
         Where an encoder runs.
+    seed
+        Of the copies.
     jobs
         Threads; by default, all cores.
     **settings
@@ -75,7 +89,11 @@ def extract(
         rate=rate,
         channel=channel,
         skip_bad=skip_bad,
+        augment=augment,
+        noises=noises,
+        rooms=rooms,
         device=device,
+        seed=seed,
         jobs=jobs,
         **settings,
     )
@@ -92,7 +110,11 @@ def extract_batches(
     rate: int | str | None = None,
     channel: int | str | None = None,
     skip_bad: bool = False,
+    augment: int = 0,
+    noises: PathLike | None = None,
+    rooms: PathLike | None = None,
     device: str = "auto",
+    seed: int = defaults.SEED,
     jobs: int | None = None,
     **settings: Any,
 ) -> Iterator[Features]:
@@ -105,7 +127,10 @@ def extract_batches(
     """
     if config:
         rate, settings = rate or "native", read_config(config) | settings
-    corpus = Corpus.of(audio, Reading(rate, channel, skip_bad, device=device, jobs=jobs))
+    corpus = Corpus.of(
+        audio,
+        Reading(rate, channel, skip_bad, None, device, jobs, Augmentation(augment, seed, noises, rooms)),
+    )
     if isinstance(recordings := corpus.only, Features):
         raise DataError("Features are made from recordings, not from other features.")
     kinds = [kind] if isinstance(kind, str) else list(kind)
@@ -115,7 +140,7 @@ def extract_batches(
     if any(front_end.kind == USER for front_end in front_ends):
         raise UsageError("USER features are not computed from audio.")
     return _batches(
-        Extraction(recordings, front_ends, corpus.reading, corpus.rate.check), len(corpus.utterances)
+        Extraction.of(recordings, front_ends, corpus.reading, corpus.rate.check), len(corpus.utterances)
     )
 
 
@@ -129,7 +154,8 @@ def new_front_ends(
     """A front end for each kind, and one for the encoder, at the corpus's rate."""
     front_ends = [FrontEnd.parse(kind, **settings or {}) for kind in kinds]
     if encoder:
-        front_ends.append(FrontEnd.of_encoder(encoder, layer))
+        preparation = front_ends[0].preparation if front_ends else (settings or {}).get("preparation", 0)
+        front_ends.append(replace(FrontEnd.of_encoder(encoder, layer), preparation=preparation))
     elif layer:
         raise UsageError("A layer needs an encoder.")
     return [front_end.at(corpus.rate.hertz) for front_end in front_ends]
@@ -144,11 +170,16 @@ def frame_dims(front_end: FrontEnd, device: str) -> int:
 def _batches(extraction: Extraction, total: int) -> Iterator[Features]:
     reading, first = extraction.reading, extraction.front_ends[0]
     skipped, utterances, frames = [], 0, 0
-    for batch in map_with_progress(extraction.batch, extraction.reader.shards(), reading.jobs, "extracting"):
+    for batch in map_with_progress(extraction.batch, extraction.shards(), reading.jobs, "extracting"):
         skipped.append(batch.skipped)
         utterances += len(batch)
         frames += batch.stream().lengths.sum()
         yield batch
-    report_unreadable(Utterances.concatenate(skipped), total, reading.skip_bad)
+    failed = Utterances.concatenate(skipped)
+    if first.preparation:  # then a recording with too little speech is no fault
+        report_unreadable(failed.take(failed.get(STATUS) == UNREADABLE), total, reading.skip_bad)
+        report_left_out(failed, utterances, failed.source)
+    else:
+        report_unreadable(failed, total, reading.skip_bad)
     kinds, minutes = some(name_streams(extraction.front_ends)), frames * first.period / 60000
     log.info("%s of %s (%.1f min) at %d Hz", kinds, count(utterances, "utterance"), minutes, first.rate)

@@ -1,71 +1,127 @@
-"""From a shard of recordings to their features."""
+"""From a shard of recordings to their features: read, augment, prepare, analyse."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from emotk.data.copies import copy_rows
 from emotk.data.corpus import Reading
-from emotk.data.recordings import Audio, Reader
+from emotk.data.recordings import Audio, Loaded, Reader
+from emotk.data.screening import marked
+from emotk.errors import UsageError
+from emotk.evaluation.scores import OK
 from emotk.features.analysis import analyse
+from emotk.features.framing import resample
 from emotk.features.frontend import FrontEnd, name_streams
 from emotk.features.table import Features, Stream
-from emotk.utterances import NOBODY, Utterances
+from emotk.utterances import NARROW_BAND, NO_UTTERANCES, SPEECH_LEVEL, SPEECH_SECONDS, SPEECH_SNR, Utterances
 
 LONGEST_PART = 900  # s of a recording that are scored at once, so that memory does not grow with its length
-
-Signal = dict[int, Any]  # one recording at each of the front ends' rates
 
 
 @dataclass(frozen=True, eq=False)
 class Extraction:
-    audio: Audio
+    reader: Reader
     front_ends: Sequence[FrontEnd]
     reading: Reading
-    check_rate: Callable[[str, int], None]  # given a recording's name and rate, raises if it will not do
+    augmenter: Any  # None unless there are to be copies
 
-    @cached_property
-    def reader(self) -> Reader:
-        rates = {front_end.rate for front_end in self.front_ends}
-        frame = max(front_end.samples(front_end.window) / front_end.rate for front_end in self.front_ends)
-        return Reader(self.audio, rates, str(self.reading.channel or ""), self.check_rate, frame - 1e-9)
+    @classmethod
+    def of(
+        cls,
+        audio: Audio,
+        front_ends: Sequence[FrontEnd],
+        reading: Reading,
+        check_rate: Callable[[str, int], None],
+    ) -> "Extraction":
+        """`check_rate` is given each recording's name and rate, and raises if it will not do."""
+        if len({front_end.preparation for front_end in front_ends}) > 1:
+            raise UsageError("The streams of one set of features must all have the same preparation.")
+        rates = {front_end.rate for front_end in front_ends}
+        frame = max(front_end.samples(front_end.window) / front_end.rate for front_end in front_ends)
+        reader = Reader(audio, rates, str(reading.channel or ""), check_rate, frame - 1e-9)
+        augmenter = reading.augmentation.augmenter(max(rates)) if reading.augmentation.copies else None
+        return cls(reader, front_ends, reading, augmenter)
+
+    @property
+    def rate(self) -> int:
+        """At which recordings are augmented and prepared."""
+        return max(self.reader.rates)
+
+    def shards(self) -> list[np.ndarray]:
+        return self.reader.shards()
 
     def batch(self, rows: np.ndarray) -> Features:
-        return self._features(*self.reader.read(rows))
+        """The rows' features, and after them those of any copies."""
+        loaded = self.reader.read(rows)
+        return self._features(self._with_copies(loaded) if self.augmenter else loaded)
 
     def batch_and_long(self, rows: np.ndarray) -> tuple[Features, list[Iterator[Features]]]:
         """The features of the shorter recordings, and those of each long one a part at a time."""
         utterances, signals, skipped = self.reader.read(rows)
-        long = np.array([_seconds(signal) > LONGEST_PART for signal in signals], bool)
-        shorter = [signals[row] for row in np.flatnonzero(~long)]
+        long = np.array([len(signal[self.rate]) > LONGEST_PART * self.rate for signal in signals], bool)
+        shorter = Loaded(utterances.take(~long), [signals[row] for row in np.flatnonzero(~long)], skipped)
         parts = [self._parts(utterances.take(np.array([row])), signals[row]) for row in np.flatnonzero(long)]
-        return self._features(utterances.take(~long), shorter, skipped), parts
+        return self._features(shorter), parts
 
-    def _parts(self, utterance: Utterances, signal: Signal) -> Iterator[Features]:
-        seconds = _seconds(signal)
+    def _parts(self, utterance: Utterances, signal: dict[int, Any]) -> Iterator[Features]:
+        seconds = len(signal[self.rate]) / self.rate
         for start, end in pairwise(np.linspace(0, seconds, int(np.ceil(seconds / LONGEST_PART)) + 1)):
             part = {
                 rate: samples[round(start * rate) : round(end * rate)] for rate, samples in signal.items()
             }
-            yield self._features(utterance, [part], NOBODY)
+            yield self._features(Loaded(utterance, [part], NO_UTTERANCES))
 
-    def _features(self, utterances: Utterances, signals: list[Signal], skipped: Utterances) -> Features:
+    def _with_copies(self, loaded: Loaded) -> Loaded:
+        signals, sources, numbers, conditions = list(loaded.signals), [], [], []
+        for row, signal in enumerate(loaded.signals):
+            copies = self.augmenter.copies(signal[self.rate][:], self.rate, self.reading.augmentation.copies)
+            for number, (samples, condition) in enumerate(copies, 1):
+                signals.append(self._at_every_rate(samples))
+                sources.append(row)
+                numbers.append(number)
+                conditions.append(condition)
+        rows = copy_rows(loaded.utterances, np.array(sources, int), numbers, conditions)
+        return Loaded(Utterances.concatenate([loaded.utterances, rows]), signals, loaded.skipped)
+
+    def _prepared(self, loaded: Loaded) -> Loaded:
+        """Those that hold enough speech, with what was measured of it in their columns."""
+        from emotk.data.preparation import LEVEL_DB, prepare_all
+
+        prepared = prepare_all([signal[self.rate] for signal in loaded.signals], self.rate)
+        status = np.array([clip.status for clip in prepared], object)
+        usable = [clip for clip in prepared if clip.status == OK]
+        measures = {
+            SPEECH_SECONDS: [f"{clip.speech_seconds:.2f}" for clip in usable],
+            SPEECH_LEVEL: [f"{LEVEL_DB - clip.gain_db:.1f}" for clip in usable],
+            SPEECH_SNR: [f"{clip.snr_db:.1f}" for clip in usable],
+            NARROW_BAND: ["yes" if clip.narrow_band else "no" for clip in usable],
+        }
+        unusable = marked(loaded.utterances.take(status != OK), status[status != OK])
+        return Loaded(
+            loaded.utterances.take(status == OK).assign(**measures),
+            [self._at_every_rate(clip.samples) for clip in usable],
+            Utterances.concatenate([loaded.skipped, unusable]),
+        )
+
+    def _at_every_rate(self, samples: np.ndarray) -> dict[int, Any]:
+        return {rate: resample(samples, self.rate, rate) for rate in self.reader.rates}
+
+    def _features(self, loaded: Loaded) -> Features:
+        utterances, signals, skipped = self._prepared(loaded) if self.front_ends[0].preparation else loaded
         streams = {
             name: self._stream(signals, front_end)
             for name, front_end in name_streams(self.front_ends).items()
         }
-        return Features(utterances, streams, skipped)
+        return Features(
+            utterances, streams, skipped.take(~skipped.is_copy)
+        )  # a lost copy is nobody's concern
 
-    def _stream(self, signals: list[Signal], front_end: FrontEnd) -> Stream:
+    def _stream(self, signals: list[dict[int, Any]], front_end: FrontEnd) -> Stream:
         if not signals:
             return Stream.of([], front_end)
         frames = analyse([signal[front_end.rate] for signal in signals], front_end, self.reading.device)
         return Stream.over(*frames, front_end)
-
-
-def _seconds(signal: Signal) -> float:
-    rate = max(signal)
-    return len(signal[rate]) / rate

@@ -12,7 +12,7 @@ from emotk.features import normalisation
 from emotk.features.moments import Moments, Normalised, Standardiser
 from emotk.features.silence import without_silence
 from emotk.features.table import Features, Stream
-from emotk.utterances import column_names
+from emotk.utterances import CONDITION, column_names
 
 
 def normalise(features: Data, by: str, *, jobs: int | None = None) -> Features:
@@ -43,6 +43,10 @@ def normalise(features: Data, by: str, *, jobs: int | None = None) -> Features:
         groups = np.zeros(len(features), int)
     else:
         _, groups = features.utterances.partition(column_names(by))
+    if by != "set" and features.utterances.is_copy.any():
+        # A speaker's recordings come through one channel, and so should the copies that are normalised together.
+        _, conditions = np.unique(features.utterances.get(CONDITION), return_inverse=True)
+        _, groups = np.unique(groups * (conditions.max() + 1) + conditions, return_inverse=True)
     streams = {name: _normalised(stream, by, groups, jobs) for name, stream in features.streams.items()}
     return replace(features, streams=streams)
 

@@ -1,4 +1,4 @@
-"""The one way from a corpus to usable features: read, extract, normalise, screen, condense."""
+"""The one way from a corpus to usable features: read, augment, prepare, extract, normalise, screen, condense."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -14,11 +14,11 @@ from emotk.data.normalise import normalised_by
 from emotk.data.recordings import Audio, table_of
 from emotk.data.screening import report_left_out, report_unreadable, screen
 from emotk.data.streams import require_stream
-from emotk.errors import DataError
+from emotk.errors import DataError, UsageError
 from emotk.evaluation.scores import UNREADABLE
 from emotk.features.frontend import USER, FrontEnd, name_streams
 from emotk.features.table import Features, spooled
-from emotk.utterances import NOBODY, STATUS, Utterances
+from emotk.utterances import NO_UTTERANCES, STATUS, Utterances
 
 
 class FeatureReader(ABC):
@@ -67,7 +67,7 @@ def usable_features(
 ) -> Features:
     """The corpus's usable utterances, condensed, in temporary files. The others are named, and are in `skipped`."""
     features = spooled(map_batches(corpus, corpus.only, reader, reader.take_in, check_rate=check_rate))
-    report_left_out(features.skipped, len(features), corpus.source)
+    report_left_out(features.skipped, np.sum(~features.utterances.is_copy), corpus.source)
     return replace(features, utterances=replace(features.utterances, source=corpus.source))
 
 
@@ -87,6 +87,10 @@ def map_batches(
     """
     reading = corpus.reading
     if isinstance(part, Features):
+        if reading.augmentation.asked:
+            raise UsageError(
+                f"{part.source} holds features, and only audio can be augmented. Give emo-featx --augment."
+            )
         features = reader.select_streams(part)
     else:
         extraction = extraction_for(corpus, part, reader, check_rate)
@@ -101,7 +105,7 @@ def map_batches(
             lambda rows: work(normalised.take(rows)), features.shards(), reading.jobs, title
         )
     if len(features.skipped):
-        yield work(Features(NOBODY, {}, features.skipped))
+        yield work(Features(NO_UTTERANCES, {}, features.skipped))
 
 
 def extraction_for(
@@ -109,7 +113,7 @@ def extraction_for(
 ) -> Extraction:
     if any(front_end.kind == USER for front_end in reader.front_ends):
         raise DataError(f"{reader.source} was trained on features from elsewhere, so it cannot read audio.")
-    return Extraction(audio, reader.front_ends, corpus.reading, check_rate)
+    return Extraction.of(audio, reader.front_ends, corpus.reading, check_rate)
 
 
 def _map_recordings(
@@ -126,10 +130,8 @@ def _map_recordings(
         return [work(batch), *(join_parts([work(part) for part in parts]) for parts in long)], batch.skipped
 
     unreadable = []
-    for results, skipped in map_with_progress(
-        run, extraction.reader.shards(), extraction.reading.jobs, title
-    ):
+    for results, skipped in map_with_progress(run, extraction.shards(), extraction.reading.jobs, title):
         unreadable.append(skipped.take(skipped.get(STATUS) == UNREADABLE))
         yield from results
-    total = len(table_of(extraction.audio))
+    total = len(table_of(extraction.reader.audio))
     report_unreadable(Utterances.concatenate(unreadable), total, extraction.reading.skip_bad)

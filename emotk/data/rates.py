@@ -31,14 +31,19 @@ class CommonRate:
 
 @dataclass(frozen=True)
 class ModelRate:
-    """A trained model hears audio at its own rate or above, since resampling up restores nothing."""
+    """A trained model hears audio at its own rate or above, since resampling up restores nothing.
+
+    One that prepares its audio knows of narrow bands, and hears telephones too.
+    """
 
     front_ends: Sequence[FrontEnd]
 
     def check(self, name: str, rate: int) -> None:
         needed = max(front_end.rate for front_end in self.front_ends)
+        if all(front_end.preparation for front_end in self.front_ends):
+            needed = min(needed, defaults.TELEPHONE_RATE)
         if rate < needed:
-            raise Unreadable(f"it is at {rate} Hz and the model at {needed} Hz; train with --rate {rate}")
+            raise Unreadable(f"it is at {rate} Hz and the model needs {needed} Hz; train with --rate {rate}")
 
 
 def common_rate(audio: Audio, asked: int | str | None) -> CommonRate:

@@ -35,6 +35,10 @@ def judge(
     kept = []
     for stream in streams:
         frames = stream.joined()
+        if stream.front_end.preparation:  # which has found the speech, and skipped what had none
+            kept.append(stream.with_frames(frames))
+            short |= stream.lengths < (fewest_frames if stream is streams[0] else 1)
+            continue
         heard, silent = silence.without_silence(frames, stream.front_end, overwrite=not whole)
         kept.append(stream.with_frames(frames if whole else heard))
         short |= stream.lengths == 0
@@ -54,7 +58,8 @@ def screen(batch: Features, fewest_frames: int, whole: bool) -> Features:
     usable = Features(batch.utterances, dict(zip(batch.streams, streams, strict=True)))
     if (status == OK).all():
         return replace(usable, skipped=batch.skipped)
-    unusable = marked(batch.utterances.take(status != OK), status[status != OK])
+    lost = (status != OK) & ~batch.utterances.is_copy
+    unusable = marked(batch.utterances.take(lost), status[lost])
     return replace(
         usable.take(np.flatnonzero(status == OK)), skipped=Utterances.concatenate([batch.skipped, unusable])
     )

@@ -36,7 +36,7 @@ def held_out_groups(table: Utterances, group: str | None = None) -> tuple[np.nda
     """
     columns = column_names(group) if group else (default_group(table),)
     if columns in (("path",), ("id",)):  # these may well differ only in case
-        return np.unique(table[columns[0]], return_inverse=True)
+        return np.unique(table["path"] if columns == ("path",) else table.source_ids, return_inverse=True)
     if len(columns) == 1 and table.names_speakers(columns[0]):
         people = table.speakers(for_split=True)
         return np.unique(np.where(people != "", people, _UNNAMED), return_inverse=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from emotk.errors import count
-from emotk.utterances import NOBODY, Utterances
+from emotk.utterances import NO_UTTERANCES, Utterances
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,7 @@ class Alignment:
     log_likelihoods: np.ndarray  # (N,) of each best path
     names: tuple[str, ...]  # such as anger[1], for each of the model's emissions
     shift: float  # ms from one frame to the next
-    skipped: Utterances = NOBODY  # utterances that could not be aligned, and why
+    skipped: Utterances = NO_UTTERANCES  # utterances that could not be aligned, and why
 
     def __len__(self) -> int:
         return len(self.utterances)

@@ -36,6 +36,7 @@ _LIMITS = {
     "min_f0": (20, 1000),
     "max_f0": (40, 2000),
     "segment": (10, 10000),
+    "preparation": (0, 1),
     "layer": (0, 1000),
 }
 
@@ -91,6 +92,7 @@ class FrontEnd:
     min_f0: float = _setting(60.0, "Lowest pitch in Hz.")
     max_f0: float = _setting(600.0, "Highest pitch in Hz.")
     segment: float = _setting(200.0, "Length of a PROSODY segment in ms.")
+    preparation: int = _setting(0, "1 takes out DC, level and pauses first, as emo-train does; 0 is none.")
     encoder: str = ""  # a Hugging Face name or a folder, for the kind ENCODER
     layer: int = 0  # of the encoder, from 1; 0 is the middle one
     origin: str = ""  # for USER: the HTK kind that the frames are said to be
@@ -144,7 +146,7 @@ class FrontEnd:
         """The settings that can change this kind's frames. The range of pitch, say, means nothing to MFCC."""
         if self.kind == USER:
             return {"shift": self.shift, "origin": self.origin}
-        used = {"rate", "window", "shift"}
+        used = {"preparation", "rate", "window", "shift"}
         for base, qualifiers in self.parts:
             used.update(_BASE_SETTINGS[base])
             for qualifier in qualifiers:

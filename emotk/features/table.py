@@ -11,7 +11,7 @@ from emotk.compute.spool import Spool
 from emotk.errors import DataError, count, some
 from emotk.features.frontend import USER, FrontEnd
 from emotk.features.moments import Moments, Normalised
-from emotk.utterances import NOBODY, Utterances
+from emotk.utterances import NO_UTTERANCES, Utterances
 
 if TYPE_CHECKING:
     import pandas
@@ -90,7 +90,7 @@ class Features:
 
     utterances: Utterances
     streams: Mapping[str, Stream]
-    skipped: Utterances = NOBODY  # recordings that gave no frames, and why
+    skipped: Utterances = NO_UTTERANCES  # recordings that gave no frames, and why
 
     @classmethod
     def of(cls, arrays: Mapping[str, np.ndarray], **labels: Sequence[object]) -> "Features":

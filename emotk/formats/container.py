@@ -240,6 +240,8 @@ def read_offsets(group: h5py.Group, utterances: int, frames: int) -> np.ndarray:
 
 def write_utterances(parent: h5py.Group, name: str, table: Utterances) -> None:
     group = parent.create_group(name, track_order=True)
+    if table.is_copy.any():
+        require_version(group, 2)  # a reader of format 1 would test on them
     for column, cells in table.columns.items():
         write_texts(group, column.replace("%", "%25").replace("/", "%2F") if column != "." else "%2E", cells)
 
@@ -250,7 +252,12 @@ def read_utterances(group: h5py.Group, source: str) -> Utterances:
 
 
 def write_front_end(group: h5py.Group, front_end: FrontEnd) -> None:
-    group.attrs["front_end"] = json.dumps(asdict(front_end))
+    settings = asdict(front_end)
+    if front_end.preparation:
+        require_version(group, 2)
+    else:
+        del settings["preparation"]  # which format 1 lacks
+    group.attrs["front_end"] = json.dumps(settings)
 
 
 def read_front_end(group: h5py.Group) -> FrontEnd:

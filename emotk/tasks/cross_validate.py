@@ -10,6 +10,7 @@ import numpy as np
 
 from emotk import defaults
 from emotk.compute.progress import map_with_progress
+from emotk.data.copies import Augmentation
 from emotk.data.corpus import Corpus, Data, Reading
 from emotk.errors import DataError, UsageError, count, some
 from emotk.evaluation.folds import FOLD, held_out_groups, report_leaks, with_folds
@@ -19,7 +20,7 @@ from emotk.formats.files import PathLike
 from emotk.recogniser import Recogniser, Trainer, in_order
 from emotk.systems.trainers import trainer_for
 from emotk.tasks.decode import Priors, prior_weights
-from emotk.utterances import STATUS, Utterances, column_names
+from emotk.utterances import CONDITION, COPY_OF, STATUS, Utterances, column_names
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,9 @@ def cross_validate(
     encoder: PathLike | None = None,
     layer: int | None = None,
     norm: str | None = None,
+    augment: int | None = None,
+    noises: PathLike | None = None,
+    rooms: PathLike | None = None,
     rate: int | str | None = None,
     channel: int | str | None = None,
     skip_bad: bool = False,
@@ -64,7 +68,7 @@ def cross_validate(
         As for `decode`.
     kind
         The features of an HMM or of the cascade.
-    encoder, layer, norm, rate, channel, skip_bad, device, seed, jobs
+    encoder, layer, norm, augment, noises, rooms, rate, channel, skip_bad, device, seed, jobs
         As for `train`.
 
     Returns
@@ -76,7 +80,9 @@ def cross_validate(
         group, folds = folds, 0
     elif folds is not None and int(folds) < 2:
         raise UsageError("Cross-validation needs two folds or more.")
-    corpus = Corpus.of(data, Reading(rate, channel, skip_bad, norm, device, jobs))
+    corpus = Corpus.of(
+        data, Reading(rate, channel, skip_bad, norm, device, jobs, Augmentation(augment, seed, noises, rooms))
+    )
     trainer = (
         system
         if isinstance(system, Trainer)
@@ -96,30 +102,35 @@ def cross_validate(
     table = with_folds(table, group, None if folds is None else int(folds), new_speakers=not known_speakers)
     usable, skipped = (table.take(rows) for rows in np.split(np.arange(len(table)), [len(features)]))
     features = Features(usable, features.streams)
-    report_leaks("identical recording", zip(_fingerprints(features), usable.ids, strict=True), usable[FOLD])
+    originals = features.take(np.flatnonzero(~usable.is_copy))
+    recordings = zip(_fingerprints(originals), originals.utterances.ids, strict=True)
+    report_leaks("identical recording", recordings, originals.utterances[FOLD])
     labels, tables = usable.groups(trainer.by)[0], []
-    for fold in sorted(set(usable[FOLD]), key=lambda name: (len(name), name)):
+    for fold in sorted(set(originals.utterances[FOLD]), key=lambda name: (len(name), name)):
         recogniser, scores = _run_fold(trainer, features, fold, jobs)
         if unseen := set(labels) - set(recogniser.labels):
             log.warning("Only fold %s has %s, so its model cannot learn that.", fold, some(sorted(unseen)))
         weights = prior_weights(recogniser, priors, labels)
         tables.append(scores.with_priors(weights).with_labels(labels))
     tables.append(recogniser.undecided(skipped, skipped.get(STATUS)).with_labels(labels))
-    return replace(in_order(Scores.concatenate(tables), corpus.utterances.ids), valid_uar=math.nan)
+    scores = in_order(Scores.concatenate(tables), corpus.utterances.ids)
+    return replace(scores, utterances=scores.utterances.without([COPY_OF, CONDITION]), valid_uar=math.nan)
 
 
 def _run_fold(trainer: Trainer, features: Features, fold: str, jobs: int | None) -> tuple[Recogniser, Scores]:
     """A recogniser of the other folds, and its scores of this one."""
     held_out = features.utterances[FOLD] == fold
-    test, rest = features.take(np.flatnonzero(held_out)), features.take(np.flatnonzero(~held_out))
-    if len(rest) < 2:
+    test = features.take(np.flatnonzero(held_out & ~features.utterances.is_copy))
+    rest = features.take(np.flatnonzero(~held_out))
+    originals = np.sum(~rest.utterances.is_copy)
+    if originals < 2:
         raise DataError(f"Outside fold {fold}, {features.source} has too little to train on.")
     recogniser = trainer.fit(rest)
     tables = map_with_progress(
         lambda rows: recogniser.score(test.take(rows)), test.shards(), jobs, "decoding"
     )
     scores = Scores.concatenate(list(tables))
-    log.info("fold %s: trained on %s, tested on %d", fold, count(len(rest), "utterance"), len(test))
+    log.info("fold %s: trained on %s, tested on %d", fold, count(originals, "utterance"), len(test))
     return recogniser, scores
 
 

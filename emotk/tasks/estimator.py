@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from emotk import defaults
 from emotk.data.audio import Signals
+from emotk.data.copies import Augmentation
 from emotk.data.corpus import Corpus, Reading
 from emotk.data.recordings import Audio
 from emotk.errors import UsageError
@@ -37,7 +38,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Of the arrays, in Hz. Files know their own.
     priors
         ``"equal"``, which suits balanced accuracy, or ``"train"``, which suits plain accuracy.
-    kind, encoder, layer, rate, channel, device, seed, jobs
+    kind, encoder, layer, augment, noises, rooms, rate, channel, device, seed, jobs
         As for `cross_validate`.
 
     Attributes
@@ -57,6 +58,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         kind: str | None = None,
         encoder: PathLike | None = None,
         layer: int | None = None,
+        augment: int | None = None,
+        noises: PathLike | None = None,
+        rooms: PathLike | None = None,
         rate: int | str | None = None,
         channel: int | str | None = None,
         device: str = "auto",
@@ -69,6 +73,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.kind = kind
         self.encoder = encoder
         self.layer = layer
+        self.augment = augment
+        self.noises = noises
+        self.rooms = rooms
         self.rate = rate
         self.channel = channel
         self.device = device
@@ -84,7 +91,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         columns = {_CLASS: [str(label) for label in self.classes_[truth]]}
         if groups is not None:
             columns[defaults.GROUP] = np.ravel(groups).tolist()
-        reading = Reading(self.rate, self.channel, device=self.device, jobs=self.jobs)
+        augmentation = Augmentation(self.augment, self.seed, self.noises, self.rooms)
+        reading = Reading(
+            self.rate, self.channel, device=self.device, jobs=self.jobs, augmentation=augmentation
+        )
         corpus = Corpus.of(self._audio(X, columns), reading)
         trainer = trainer_for(self.system, corpus, (_CLASS,), self.kind, self.encoder, self.layer, self.seed)
         self.model_ = trainer.fit(trainer.training_features(corpus))

@@ -27,7 +27,7 @@ from emotk.hmm.viterbi import viterbi
 from emotk.recogniser import Recogniser, in_order, score_corpus
 from emotk.tasks import spans
 from emotk.tasks.decode import Priors, calibrated, prior_weights, recogniser_for
-from emotk.utterances import STATUS, Utterances
+from emotk.utterances import MEASURES, STATUS, Utterances
 
 _FRAME = 0.01  # s; windows and spans are counted in these
 _SHORTEST_HOP, _LONGEST_WINDOW = 0.1, 60  # s
@@ -107,13 +107,9 @@ def timeline(
 
 
 def _as_timeline(scores: Scores, by: tuple[str, ...]) -> Scores:
-    """A label of the whole recording is no reference for its spans."""
-    columns = {
-        name: cells
-        for name, cells in scores.utterances.columns.items()
-        if name in by or name not in scores.by
-    }
-    return replace(scores, utterances=replace(scores.utterances, columns=columns), by=by, spans=True)
+    """Without the whole recording's reference, or the measures of single windows: neither is true of a span."""
+    dropped = (set(scores.by) - set(by)) | set(MEASURES)
+    return replace(scores, utterances=scores.utterances.without(dropped), by=by, spans=True)
 
 
 def _find_windows(reader: Reader, rate: int, size: int, hop: int) -> tuple[list[_Recording], Utterances]:

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from emotk import defaults
+from emotk.data.copies import Augmentation
 from emotk.data.corpus import Corpus, Data, Reading
 from emotk.data.extract import new_front_ends
 from emotk.errors import UsageError, some
 from emotk.features.frontend import FrontEnd
 from emotk.features.table import Features
+from emotk.formats.files import PathLike
 from emotk.recogniser import Trainer, score_features
 from emotk.systems.cascade.default import train_default
 from emotk.systems.cascade.model import COLUMNS, GENDER, SPEAKER, Cascade
@@ -36,6 +38,9 @@ def train_cascade(
     passes: int = defaults.CASCADE_PASSES,
     states: int = defaults.PAPER_STATES,
     alpha: float = defaults.ALPHA,
+    augment: int | None = None,
+    noises: PathLike | None = None,
+    rooms: PathLike | None = None,
     rate: int | str | None = None,
     channel: int | str | None = None,
     skip_bad: bool = False,
@@ -58,6 +63,11 @@ def train_cascade(
         Of Baum-Welch, at each number of Gaussians.
     states, alpha
         In the paper's system: the states of each HMM, and the weight of prosody.
+    augment
+        Train also on so many copies of each recording, as through other microphones, noises, rooms and telephones.
+        By default the system chooses; 0 is none.
+    noises, rooms
+        Folders of your own noises and impulse responses, for the copies.
     rate, channel, skip_bad
         As for `extract`.
     seed, jobs
@@ -74,7 +84,8 @@ def train_cascade(
         )
     Topology(states)  # which refuses too many
     check_mixtures(1 if mixtures is None else mixtures, passes)
-    corpus = Corpus.of(data, Reading(rate, channel, skip_bad, jobs=jobs))
+    augmentation = Augmentation(augment, seed, noises, rooms)
+    corpus = Corpus.of(data, Reading(rate, channel, skip_bad, jobs=jobs, augmentation=augmentation))
     if system == "paper":
         settings = {
             "mixtures": mixtures or defaults.PAPER_MIXTURES,

@@ -9,6 +9,7 @@ import numpy as np
 from emotk import defaults
 from emotk.compute.shards import map_shards, runs
 from emotk.compute.spool import Spool
+from emotk.data.copies import Augmentation
 from emotk.data.corpus import Corpus, Data, Reading
 from emotk.data.extract import frame_dims, new_front_ends
 from emotk.errors import DataError, UsageError, some
@@ -33,6 +34,9 @@ def train(
     encoder: PathLike | None = None,
     layer: int | None = None,
     norm: str | None = None,
+    augment: int | None = None,
+    noises: PathLike | None = None,
+    rooms: PathLike | None = None,
     rate: int | str | None = None,
     channel: int | str | None = None,
     skip_bad: bool = False,
@@ -52,6 +56,11 @@ def train(
         A pretrained encoder's name or folder, and its layer. The model reads it beside its own features.
     norm
         Normalise the features within each value of this column, such as ``"speaker"``. Decode with the same.
+    augment
+        Train also on so many copies of each recording, as through other microphones, noises, rooms and telephones.
+        By default the system chooses; 0 is none.
+    noises, rooms
+        Folders of your own noises and impulse responses, for the copies.
     rate, channel, skip_bad, device
         As for `extract`.
     seed, jobs
@@ -62,7 +71,9 @@ def train(
     Model
         With probabilities that are calibrated on held-out speakers.
     """
-    corpus = Corpus.of(data, Reading(rate, channel, skip_bad, norm, device, jobs))
+    corpus = Corpus.of(
+        data, Reading(rate, channel, skip_bad, norm, device, jobs, Augmentation(augment, seed, noises, rooms))
+    )
     trainer = PooledTrainer.for_corpus(corpus, column_names(by), encoder, layer, seed)
     return trainer.fit(trainer.training_features(corpus))
 
