@@ -96,6 +96,11 @@ def test_csd_from_a_path_pattern_to_the_report(sh, tmp_path):
     assert all(f"Table {number}. " in text for number in range(1, 7))
     accuracy = emotk.evaluate(emotk.load(tmp_path / "exp/csd/scores/approach2.h5")).accuracy
     assert re.search(rf"approach 2: .* {100 * accuracy:.1f} \[83.75\]", text)
+    for difference, t in re.findall(
+        r"^experiment \d: .* ([+-]\d+\.\d) .* to \S+ +([+-][\d.]+) \[", text, re.MULTILINE
+    ):
+        assert float(difference) * float(t) >= 0
+    assert "[-3.618]" in text
     assert re.search(r"listeners +100.0 \[94.54\] +0.0 \[83.92\] +50.0 \[81.83\]", text)
     assert (tmp_path / "exp/csd/report.html").read_text().count("<figure>") == 2
     assert "--system paper" not in sh(f"{run} UNIVERSAL_MIXTURES=8 -n").stdout

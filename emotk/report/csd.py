@@ -7,12 +7,13 @@ from pathlib import PurePath
 
 import numpy as np
 
-from emotk import defaults
+from emotk import defaults, storage
 from emotk.errors import DataError, count, some
 from emotk.evaluation.comparison import compare, shahin_t
 from emotk.evaluation.outcomes import Outcomes
 from emotk.evaluation.predictions import cleaned, of_label, tidied
 from emotk.evaluation.scores import Scores
+from emotk.formats.files import PathLike
 from emotk.report import plots, shahin
 from emotk.report.document import Figure, Heading, Part, Table, percent
 from emotk.utterances import Utterances
@@ -45,10 +46,24 @@ _NEEDED = {*_PAPER_SYSTEMS, *_ROUTINGS, *_DEFAULT_SYSTEMS, "sweep"}
 _OPTIONAL = {"second", "second-sweep", "listeners"}
 
 
-def report_speakers(scores: Mapping[str, Scores | Utterances]) -> list[Part]:
-    """A report of predictions whose files are named as the recipe names them."""
-    tables = {PurePath(name).stem: _predictions(table, name) for name, table in scores.items()}
-    if odd := tables.keys() - _OPTIONAL ^ _NEEDED:
+def report_speakers(scores: Mapping[str, Scores | Utterances | PathLike]) -> list[Part]:
+    """Set out the CSD recipe's predictions as the tables and figures of Shahin's paper.
+
+    Parameters
+    ----------
+    scores
+        Predictions or their files, by the names that the recipe gives those files, such as ``approach2.h5``.
+
+    Returns
+    -------
+    list
+        Parts for `emotk.report.document.text` or `page`.
+    """
+    tables = {
+        PurePath(name).stem: _predictions(storage.load_as(table, "scores", "predictions"), name)
+        for name, table in scores.items()
+    }
+    if odd := (tables.keys() - _OPTIONAL) ^ _NEEDED:
         raise DataError(f"These scores are missing, or are not the recipe's: {some(sorted(odd), 20)}.")
     cascade = tables["approach2"]
     parts: list[Part] = [
@@ -58,7 +73,7 @@ def report_speakers(scores: Mapping[str, Scores | Utterances]) -> list[Part]:
         Heading("The paper's systems"),
         _systems(tables, _PAPER_SYSTEMS),
         "Differences are from the first row, with McNemar's p and a paired bootstrap's 95% interval for UAR.\n"
-        "The paper's t counts speakers but spreads over emotions; it calls 1.645 significant.",
+        "The paper's t counts speakers but spreads over emotions; it calls a size of 1.645 significant.",
         Heading("The default system, and what each part adds"),
         _systems(tables, _DEFAULT_SYSTEMS),
         Heading("Table 1. Speakers, approach 1"),
@@ -135,28 +150,34 @@ def _systems(tables: Tables, titles: Mapping[str, str]) -> Table:
     first = tables[next(iter(titles))]
     rows = [["system", "speaker", "difference", "McNemar's p", "interval", "t"]]
     for name, title in titles.items():
-        table, tests = tables[name].take(tables[name].rows_matching(first)), [""] * 4
-        if len(rows) > 1:
-            found = compare(Outcomes(table), Outcomes(first), defaults.SEED)
-            t = shahin_t(_each_emotion(first), _each_emotion(table), len(set(first["speaker"])))
-            tests = [
-                f"{100 * (_right(table).mean() - _right(first).mean()):+.1f}",
-                f"{found.mcnemar_p:.2g}",
-                " to ".join(f"{100 * bound:+.1f}" for bound in found.interval),
-                ("" if np.isnan(t) else f"{t:.2f}") + (f" [{shahin.T[name]}]" if name in shahin.T else ""),
-            ]
+        table = tables[name].take(tables[name].rows_matching(first))
+        tests = _tests(table, first, shahin.T.get(name)) if len(rows) > 1 else ["", "", "", ""]
         rows.append([title, _beside(_right(table), shahin.AVERAGES.get(name)), *tests])
     return Table(rows)
+
+
+def _tests(table: Utterances, first: Utterances, printed_t: float | None) -> list[str]:
+    """A system against the first: its difference, McNemar's p, the interval and t, all with that difference's sign."""
+    found = compare(Outcomes(table), Outcomes(first), defaults.SEED)
+    t = shahin_t(_each_emotion(table), _each_emotion(first), len(set(first["speaker"])))
+    shown_t = "" if np.isnan(t) else f"{t:+.2f}"
+    return [
+        f"{100 * (_right(table).mean() - _right(first).mean()):+.1f}",
+        f"{found.mcnemar_p:.2g}",
+        " to ".join(f"{100 * bound:+.1f}" for bound in found.interval),
+        shown_t if printed_t is None else f"{shown_t} [{-printed_t:+g}]",  # the paper prints the first's lead
+    ]
 
 
 def _by_emotion(table: Utterances, printed: Mapping[str, tuple[int, int]]) -> Table:
     genders, right = _names(table, "gender"), _right(table)
     rows = [["emotion", *genders, "all"]]
     for emotion in _names(table, "emotion"):
-        own, pair = table["emotion"] == emotion, printed.get(shahin.term(emotion), ())
+        chosen = table["emotion"] == emotion
+        pair = printed.get(shahin.term(emotion), ())
         theirs = dict(zip(shahin.GENDERS, pair, strict=False))
-        cells = (_beside(right[own & (table["gender"] == g)], theirs.get(shahin.term(g))) for g in genders)
-        rows.append([emotion, *cells, _beside(right[own], sum(pair) / 2 if pair else None)])
+        cells = (_beside(right[chosen & (table["gender"] == g)], theirs.get(shahin.term(g))) for g in genders)
+        rows.append([emotion, *cells, _beside(right[chosen], sum(pair) / 2 if pair else None)])
     average = round(float(np.mean(list(printed.values()))), 2)
     return Table(
         [*rows, ["all", *(_beside(right[table["gender"] == g]) for g in genders), _beside(right, average)]]
@@ -177,7 +198,8 @@ def _confusions(table: Utterances, gender: str, printed: Mapping[str, Mapping[st
     names, table = _names(table, "emotion"), table.take(table["gender"] == gender)
     rows = [["taken for \\ true", *names]]
     for taken in names:
-        chosen, theirs = table["predicted_emotion"] == taken, printed.get(shahin.term(taken), {})
+        chosen = table["predicted_emotion"] == taken
+        theirs = printed.get(shahin.term(taken), {})
         rows.append(
             [taken, *(_beside(chosen[table["emotion"] == n], theirs.get(shahin.term(n))) for n in names)]
         )
@@ -188,8 +210,8 @@ def _sweep(table: Utterances) -> list[Part]:
     right, alphas = _right(table), table.numbers("alpha")
     subsets = {name: table["emotion"] == name for name in _names(table, "emotion")}
     curves = {
-        name: {alpha: 100 * right[own & (alphas == alpha)].mean() for alpha in np.unique(alphas).tolist()}
-        for name, own in (subsets | {"all": np.ones(len(table), bool)}).items()
+        name: {alpha: 100 * right[chosen & (alphas == alpha)].mean() for alpha in np.unique(alphas).tolist()}
+        for name, chosen in (subsets | {"all": np.ones(len(table), bool)}).items()
     }
     return [
         Figure(
