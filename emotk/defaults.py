@@ -3,6 +3,7 @@
 SEED = 0
 KIND = "MFCC_E_D_A"
 RATE = 16000
+MIN_RATE, MAX_RATE = 1000, 384000
 TELEPHONE_RATE = 8000
 BY = "emotion"
 GROUP = "speaker"

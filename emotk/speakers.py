@@ -77,7 +77,8 @@ def check_people(names: Sequence[str], people: Sequence[str], where: str) -> Non
     name_of: dict[str, str] = {}
     person_of: dict[str, str] = {}
     for name, person in sorted(set(zip(names, people, strict=True))):
-        twin, namesake = name_of.setdefault(person, name), person_of.setdefault(name, person)
+        twin = name_of.setdefault(person, name)
+        namesake = person_of.setdefault(name, person)
         if person and twin != name:
             raise DataError(f"{where}: {twin!r} and {name!r} may be one person. Spell them alike.")
         if namesake != person:

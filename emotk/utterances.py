@@ -39,12 +39,10 @@ log = logging.getLogger(__name__)
 LOCATION = ("path", "start", "end", "channel")
 COPY_OF, CONDITION = "copy_of", "copy_condition"  # the columns of an augmented copy; blank for its source
 # The columns in which preparation records what it measured.
-SPEECH_SECONDS, SPEECH_LEVEL, SPEECH_SNR, NARROW_BAND = (
-    "speech_seconds",
-    "speech_level",
-    "speech_snr",
-    "narrow_band",
-)
+SPEECH_SECONDS = "speech_seconds"
+SPEECH_LEVEL = "speech_level"
+SPEECH_SNR = "speech_snr"
+NARROW_BAND = "narrow_band"
 MEASURES = SPEECH_SECONDS, SPEECH_LEVEL, SPEECH_SNR, NARROW_BAND
 STATUS, CAUSE = "skip_status", "skip_cause"  # the columns that a table of skipped utterances adds
 _MEASURES = re.compile(r"start|end|alpha|match|confidence(_.+)?|p_.+")

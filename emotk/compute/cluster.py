@@ -56,9 +56,13 @@ def scratch_file(named: bool = False) -> IO[bytes]:
 
 @contextmanager
 def cluster(address: str) -> Iterator[None]:
-    """Within this block, steps run their shards on the workers of the Dask scheduler at that address.
+    """Within this block, run the work on a Dask cluster.
 
-    Temporary files go to a hidden folder in the working directory, which the workers must be able to read.
+    Parameters
+    ----------
+    address
+        Of the scheduler. Its workers must see the inputs and the working directory, where temporary files go, under
+        the same paths.
     """
     try:
         import distributed

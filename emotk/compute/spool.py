@@ -73,7 +73,8 @@ class Spool:
     def __getitem__(self, span: slice) -> np.ndarray:
         part = self.part(span)
         rows = np.empty(part.shape, np.float32)
-        unread, place = rows.reshape(-1).view(np.uint8), 4 * part._first * int(np.prod(self.shape[1:]))
+        unread = rows.reshape(-1).view(np.uint8)
+        place = 4 * part._first * int(np.prod(self.shape[1:]))
         while len(unread):  # one call gives at most 2 GB
             if not (size := os.preadv(self._file.file.fileno(), [unread.data], place)):
                 raise OSError("A temporary file was cut short.")

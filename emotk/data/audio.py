@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from emotk import defaults
 from emotk.compute.spool import Spool
-from emotk.errors import DataError
+from emotk.errors import DataError, UsageError
 from emotk.features.framing import LONG, resample, resample_blocks
 from emotk.formats.sound import Sound, Unreadable, open_sound
 from emotk.utterances import Utterances
@@ -31,8 +32,29 @@ class Signals:
 
     @classmethod
     def of(cls, arrays: Mapping[str, np.ndarray], rate: int, **labels: Sequence[object]) -> "Signals":
+        """Recordings that are in memory.
+
+        Parameters
+        ----------
+        arrays
+            Each recording's samples, by its id: int16, int32 or floats within 1, as (samples,) or (samples, channels).
+        rate
+            In Hz.
+        **labels
+            Columns of labels, such as ``emotion=["anger", "neutral"]``.
+        """
+        if not isinstance(arrays, Mapping):
+            raise UsageError('Give the arrays by id, as in Signals.of({"clip": samples}, 16000).')
+        if (
+            not isinstance(rate, Real)
+            or rate != int(rate)
+            or not defaults.MIN_RATE <= rate <= defaults.MAX_RATE
+        ):
+            raise UsageError(
+                f"The rate is whole Hz from {defaults.MIN_RATE} to {defaults.MAX_RATE}, not {rate!r}."
+            )
         utterances = Utterances.of({"id": arrays, **labels}, "the signals")
-        return cls(utterances, [np.asarray(array) for array in arrays.values()], rate)
+        return cls(utterances, [np.asarray(array) for array in arrays.values()], int(rate))
 
 
 @dataclass(frozen=True)

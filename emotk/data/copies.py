@@ -49,7 +49,7 @@ def copy_rows(
     """A copy has its source's labels, and its id followed by +1, +2 and so on."""
     rows = utterances.take(sources)
     ids = [f"{name}+{number}" for name, number in zip(rows.ids, numbers, strict=True)]
-    return rows.assign(id=ids, **{COPY_OF: rows.ids, CONDITION: conditions})
+    return rows.assign(id=ids, **{COPY_OF: rows.ids.tolist(), CONDITION: conditions})
 
 
 def _read_folder(folder: PathLike | None, rate: int) -> list[np.ndarray]:

@@ -181,5 +181,6 @@ def _batches(extraction: Extraction, total: int) -> Iterator[Features]:
         report_left_out(failed, utterances, failed.source)
     else:
         report_unreadable(failed, total, reading.skip_bad)
-    kinds, minutes = some(name_streams(extraction.front_ends)), frames * first.period / 60000
+    kinds = some(name_streams(extraction.front_ends))
+    minutes = frames * first.period / 60000
     log.info("%s of %s (%.1f min) at %d Hz", kinds, count(utterances, "utterance"), minutes, first.rate)

@@ -88,11 +88,14 @@ def _read_matrices(entries: list[Entry], ids: np.ndarray, source: str) -> Iterat
 def _read_entry(name: str, entry: Entry) -> _Matrix:
     if entry.offset is None and not begins_with_matrix(entry.path):
         frames, kind, shift = read_parameters(entry.path)
-        front_end, overrun = FrontEnd(USER, shift=shift, origin="" if kind == USER else kind), 0
+        front_end = FrontEnd(USER, shift=shift, origin="" if kind == USER else kind)
+        overrun = 0
     else:
         with open(entry.path, "rb") as file:
             file.seek(entry.offset or 0)
-            frames, front_end, overrun = read_matrix(file), FrontEnd(USER), _KALDI_OVERRUN
+            frames = read_matrix(file)
+            front_end = FrontEnd(USER)
+            overrun = _KALDI_OVERRUN
     rows, dims = frames.shape
     part = frames[entry.frames, entry.dims]
     beyond = (entry.frames.stop or 0) > rows + overrun or (entry.dims.stop or 0) > dims

@@ -30,7 +30,8 @@ class Backpropagation:
     ) -> float:
         """Given each centre's target, returns the mean cross-entropy."""
         device, places = self.device, self.stack.windows.places(centres, targets)
-        scales, losses = mean_scales(device, len(centres), self.batch, (1,)), device.put(np.zeros(self.batch))
+        scales = mean_scales(device, len(centres), self.batch, (1,))
+        losses = device.put(np.zeros(self.batch))
         device.run(
             lambda minibatch: self.step(minibatch, scales[len(minibatch)], sgd, losses), places, minibatches
         )

@@ -47,7 +47,10 @@ class ContrastiveDivergence:
         gaussian: bool,
         batch: int,
     ) -> None:
-        self.device, self.gaussian, self.batch, self.columns = device, gaussian, batch, device.columns(batch)
+        self.device = device
+        self.gaussian = gaussian
+        self.batch = batch
+        self.columns = device.columns(batch)
         self.rbm, self.velocity = rbm.put(device), velocity.put(device)
         hidden, visible = rbm.weights.shape
         self.visible, self.hidden = (device.matrix(size, 2 * self.columns) for size in (visible, hidden))

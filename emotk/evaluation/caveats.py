@@ -44,7 +44,8 @@ def _lacking_classes(outcomes: Outcomes, classes: Collection[str]) -> str:
 
 def _stray_predictions(outcomes: Outcomes, classes: Collection[str]) -> str:
     """Names the predicted labels that are no class, and look like another spelling of one that is predicted."""
-    references, answers = set(outcomes.table["reference"]), set(outcomes.table["predicted"]) - {""}
+    references = set(outcomes.table["reference"])
+    answers = set(outcomes.table["predicted"]) - {""}
     candidates = sorted(references & answers)[:_MOST_COMPARED]
     strays = sorted(answers - references - set(classes))[:_MOST_COMPARED]
     named = [name for label in strays if (name := _with_look_alike(label, candidates)) != label]

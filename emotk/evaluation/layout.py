@@ -25,7 +25,8 @@ def write(group: h5py.Group, scores: Scores) -> None:
 
 def read(group: h5py.Group, source: str) -> Scores:
     utterances = container.read_utterances(group["utterances"], source)
-    labels, weights = tuple(container.texts(group, "labels")), container.numbers(group, "weights", None)
+    labels = tuple(container.texts(group, "labels"))
+    weights = container.numbers(group, "weights", None)
     size = len(utterances)
     spans = container.flag_attribute(group, "spans")
     if spans and not ("start" in utterances and "end" in utterances):

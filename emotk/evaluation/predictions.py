@@ -62,7 +62,8 @@ def tidied(table: Utterances, classes: Collection[str] = ()) -> Utterances:
         for name in ("reference", "predicted")
         if name in table
     }
-    predicted, reference = set(columns.get("predicted", ())), set(columns.get("reference", ()))
+    predicted = set(columns.get("predicted", ()))
+    reference = set(columns.get("reference", ()))
     labels, in_both = predicted | reference, predicted & reference
     if classes:
         missing = MISSING.intersection(labels).difference(classes)

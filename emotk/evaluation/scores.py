@@ -160,7 +160,8 @@ class Scores:
             np.add.at(sums, groups, values)
             return sums
 
-        decided, strangers = total(weights * self.ok), total(weights * (self.status == UNKNOWN))
+        decided = total(weights * self.ok)
+        strangers = total(weights * (self.status == UNKNOWN))
         counted = self.ok & (decided >= strangers)[groups]
         shares = np.where(counted, weights, 0) / np.maximum(decided, _LEAST_PROBABILITY)[groups]
         evidence = np.nan_to_num(self.log_probabilities)

@@ -49,7 +49,8 @@ def _statics(signals: Sequence[np.ndarray], front_end: FrontEnd, base: str, qual
 
 def _in_pieces(signal: Any, front_end: FrontEnd, base: str, qualifiers: str) -> np.ndarray:
     """The statics of a signal of any length. Pieces overlap, since the pitch tracker looks around."""
-    window, shift = front_end.samples(front_end.window), front_end.samples(front_end.shift)
+    window = front_end.samples(front_end.window)
+    shift = front_end.samples(front_end.shift)
     count = frame_count(len(signal), window, shift)
     step = (_PIECE if len(signal) > LONG else LONG) // shift + 1
     pieces = []
@@ -91,7 +92,8 @@ def _regress(frames: np.ndarray, source: int, width: int, window: int) -> None:
         for d in range(width):
             slope[d] = 0
         for k in range(1, window + 1):
-            after, before = frames[min(t + k, last), source:], frames[max(t - k, 0), source:]
+            after = frames[min(t + k, last), source:]
+            before = frames[max(t - k, 0), source:]
             for d in range(width):
                 slope[d] += np.float32(k * scale) * (after[d] - before[d])
 

@@ -18,7 +18,7 @@ VOICE = "VOICE"
 USER = "USER"  # frames that emotk did not compute
 
 _LIMITS = {
-    "rate": (1000, 384000),
+    "rate": (defaults.MIN_RATE, defaults.MAX_RATE),
     "window": (1, 1000),
     "shift": (1, 1000),
     "preemphasis": (0, 1),

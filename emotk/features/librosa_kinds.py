@@ -11,7 +11,8 @@ from emotk.features.pitch import contour
 
 def statics(samples: np.ndarray, front_end: FrontEnd, base: str) -> np.ndarray:
     signal, rate = samples / np.float32(32768), front_end.rate
-    window, shift = front_end.samples(front_end.window), front_end.samples(front_end.shift)
+    window = front_end.samples(front_end.window)
+    shift = front_end.samples(front_end.shift)
     if base == "PYIN":
         length = _power_of_two(int(3 * rate / front_end.min_f0))
         f0, voiced, probability = librosa.pyin(

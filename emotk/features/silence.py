@@ -45,7 +45,8 @@ def is_steady(utterances: Joined, front_end: FrontEnd) -> np.ndarray:
     ratios = np.full(len(offsets) - 1, np.inf)
     base = USER if front_end.kind == USER else front_end.parts[0][0]
     if base in _FIRST_SPECTRAL_COLUMN:
-        first, lag = _FIRST_SPECTRAL_COLUMN[base], math.ceil(front_end.window / front_end.shift)
+        first = _FIRST_SPECTRAL_COLUMN[base]
+        lag = math.ceil(front_end.window / front_end.shift)
         _slowness(frames, offsets, first, min(first + _SPECTRAL_COLUMNS, frames.shape[1]), lag, ratios)
     return ratios < 1 + _CHANCE / np.sqrt(np.clip(np.diff(offsets), 1, _LONG_ENOUGH))
 

@@ -72,8 +72,11 @@ class _Frames:
     """A file's frames, checked as they are read. A worker on a cluster opens the file for itself."""
 
     def __init__(self, dataset: h5py.Dataset, source: str) -> None:
-        self.dataset, self.source, self.shape = container.real(dataset), source, dataset.shape
-        self.path, self.version = os.path.realpath(dataset.file.filename), _version(dataset.file)
+        self.dataset = container.real(dataset)
+        self.source = source
+        self.shape = dataset.shape
+        self.path = os.path.realpath(dataset.file.filename)
+        self.version = _version(dataset.file)
 
     def __getitem__(self, span: slice) -> np.ndarray:
         with container.blamed_on(self.source):

@@ -80,7 +80,8 @@ def _split(line: str, source: Source) -> list[tuple[str, str]]:
     if rest:
         if is_file(line):  # a name with spaces, and no quotes
             return [("", line)]
-        suffixes, stems = {Path(name).suffix for name in names}, {Path(name).stem for name in names}
+        suffixes = {Path(name).suffix for name in names}
+        stems = {Path(name).stem for name in names}
         if len(suffixes) == 1 and len(stems) > 1 and all(map(is_file, names)):
             return [("", name) for name in names]  # to HTK, a line break is like any other space
         is_hcopy_source = Path(first).suffix.lower() in AUDIO_SUFFIXES or ("/" in first and is_file(first))
@@ -100,7 +101,8 @@ def _entry(name: str, place: str, source: Source) -> Entry:
     parts = _PLACE.fullmatch(place)
     assert parts is not None  # any line is at least a path
     offset = int(parts["offset"]) if parts["offset"] else None
-    frames, dims = _range(parts["first"], parts["last"]), _range(parts["first_dim"], parts["last_dim"])
+    frames = _range(parts["first"], parts["last"])
+    dims = _range(parts["first_dim"], parts["last_dim"])
     return Entry(name, find_file(parts["path"], source), offset, frames, dims)
 
 

@@ -79,7 +79,8 @@ def _csv_rows(source: Source, required: Sequence[str]) -> Rows:
     done = 0  # lines
     try:
         top, delimiter = _find_header(lines, required, source.name)
-        reader, done = csv.reader(lines[top:], delimiter=delimiter, skipinitialspace=True), top
+        reader = csv.reader(lines[top:], delimiter=delimiter, skipinitialspace=True)
+        done = top
         for cells in reader:
             first, done = done, top + reader.line_num
             if rows and done - first > 1 and _swallows_rows(lines[first:done], lines[top], delimiter):

@@ -79,7 +79,8 @@ class Mixtures:
         return replace(self, weights=np.pad(self.weights, extra), means=means, variances=variances)
 
     def join(self, other: "Mixtures") -> "Mixtures":
-        a, b = self.widened(other.weights.shape[1]), other.widened(self.weights.shape[1])
+        a = self.widened(other.weights.shape[1])
+        b = other.widened(self.weights.shape[1])
         pairs = (a.weights, b.weights), (a.means, b.means), (a.variances, b.variances)
         weights, means, variances = map(np.concatenate, pairs)
         return replace(self, weights=weights, means=means, variances=variances)

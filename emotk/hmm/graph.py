@@ -89,11 +89,11 @@ def chain(parts: Sequence[Graph], skips: Sequence[float]) -> Graph:
     emissions = np.concatenate([part.emissions for part in parts])
     probabilities = np.zeros((len(emissions) + 1, len(emissions) + 1))
     leaving = np.eye(len(probabilities))[-1]  # from each state, the chance of moving on to the next part
-    for part, skip, own in zip(parts, skips, _slices(parts), strict=True):
-        probabilities[:, own] = np.outer(leaving * (1 - skip), part.start)
-        probabilities[own, own] = part.transitions
+    for part, skip, states in zip(parts, skips, _slices(parts), strict=True):
+        probabilities[:, states] = np.outer(leaving * (1 - skip), part.start)
+        probabilities[states, states] = part.transitions
         leaving *= skip
-        leaving[own] = part.exit
+        leaving[states] = part.exit
     probabilities[:, -1] = leaving
     return Graph(probabilities, emissions)
 
@@ -101,10 +101,10 @@ def chain(parts: Sequence[Graph], skips: Sequence[float]) -> Graph:
 def unchain(counts: np.ndarray, parts: Sequence[Graph]) -> list[np.ndarray]:
     """A chain's arc counts as counts of its parts' arcs: to a part, all the rest is outside."""
     shares = []
-    for own in _slices(parts):
-        size = own.stop - own.start
+    for states in _slices(parts):
+        size = states.stop - states.start
         place = np.full(len(counts), size)
-        place[own] = np.arange(size)
+        place[states] = np.arange(size)
         merge = np.eye(size + 1)[place]
         share = merge.T @ counts @ merge
         share[-1, -1] = 0

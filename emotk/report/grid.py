@@ -6,9 +6,11 @@ from pathlib import PurePath
 
 import numpy as np
 
-from emotk.errors import DataError, count
+from emotk import storage
+from emotk.errors import DataError, UsageError, count
 from emotk.evaluation.results import uar_of
 from emotk.evaluation.scores import Scores
+from emotk.formats.files import PathLike
 from emotk.report import aibo
 from emotk.report.aibo import Grid, System
 from emotk.report.document import Part
@@ -18,13 +20,25 @@ from emotk.tasks.evaluate import evaluate
 _NAME = re.compile(r"gmm(\d+)|states(\d+)(?:-context(\d+))?|context(\d+)")
 
 
-def report_grid(scores: Mapping[str, Scores]) -> list[Part]:
-    """A report of score tables named as the recipe names them.
+def report_grid(scores: Mapping[str, Scores | PathLike]) -> list[Part]:
+    """Set out the Aibo recipe's score tables as the table and figures of Le and Mower Provost's paper.
 
-    The folder is the test set's normalisation, and the stem is like gmm3, states3-context37, states3 or context37.
+    Parameters
+    ----------
+    scores
+        Score tables or their files, by the names that the recipe gives those files. The folder is the test set's
+        normalisation, and the stem is like gmm3, states3-context37, states3 or context37.
+
+    Returns
+    -------
+    list
+        Parts for `emotk.report.document.text` or `page`.
     """
+    if not scores:
+        raise UsageError("There are no scores to report.")
     systems: dict[str, dict[System, Scores]] = {}
-    for name, table in scores.items():
+    for name, given in scores.items():
+        table = storage.load_as(given, "scores")
         if not (match := _NAME.fullmatch(PurePath(name).stem)):
             raise DataError(
                 f"{name} is not named like gmm3.h5, states3-context37.h5, states3.h5 or context37.h5."

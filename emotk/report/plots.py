@@ -53,7 +53,8 @@ def confusion_counts(results: Results) -> tuple[list[str], np.ndarray]:
     """The columns' names, and a row of counts for each reference class. Undecided utterances come last."""
     columns, counts = results.labels, np.array(results.confusion)
     if any(results.undecided):
-        columns, counts = [*columns, NO_DECISION], np.column_stack([counts, results.undecided])
+        columns = [*columns, NO_DECISION]
+        counts = np.column_stack([counts, results.undecided])
     return columns, counts[counts.sum(axis=1) > 0]
 
 
@@ -119,7 +120,8 @@ def confidence(curves: Mapping[str, list[Bin]]) -> str:
     largest = max(span.share.count for bins in curves.values() for span in bins)
     with drawing(svg := io.StringIO(), 4.6, 3.2) as axes:
         for name, bins in curves.items():
-            x, y = [(span.low + span.high) / 2 for span in bins], [100 * span.share.uar for span in bins]
+            x = [(span.low + span.high) / 2 for span in bins]
+            y = [100 * span.share.uar for span in bins]
             (line,) = axes.plot(x, y, marker=".", markersize=3, linewidth=1, label=name)
             axes.scatter(
                 x, y, [400 * span.share.count / largest for span in bins], line.get_color(), alpha=0.45

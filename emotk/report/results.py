@@ -17,12 +17,38 @@ _MOST_DRAWN = 200  # classes or groups, beyond which a plot has no room to name 
 
 
 def as_text(results: Results, *, confidence: bool = False) -> str:
-    """The report that emo-results prints. With `confidence`, it has UAR against confidence too."""
+    """Set out results as emo-results prints them.
+
+    Parameters
+    ----------
+    results
+        From `evaluate`.
+    confidence
+        Add the UAR in each range of confidence.
+
+    Returns
+    -------
+    str
+        Plain text.
+    """
     return document.text(_parts(results, confidence))
 
 
 def as_html(results: Results, title: str = "Results") -> str:
-    """The report as one self-contained page, with plots."""
+    """Set out results as one self-contained page, with plots.
+
+    Parameters
+    ----------
+    results
+        From `evaluate`.
+    title
+        Of the page.
+
+    Returns
+    -------
+    str
+        HTML.
+    """
     return document.page(title, _parts(results, confidence=True))
 
 

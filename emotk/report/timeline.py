@@ -67,7 +67,9 @@ def _buttons(scores: Scores, begin: float, length: float) -> Iterator[str]:
     starts, ends = scores.utterances.numbers("start"), scores.utterances.numbers("end")
     for row in np.flatnonzero(scores.ok):
         label = int(scores.probabilities[row].argmax())
-        name, left, size = escape(scores.labels[label]), starts[row] - begin, ends[row] - starts[row]
+        name = escape(scores.labels[label])
+        left = starts[row] - begin
+        size = ends[row] - starts[row]
         yield (
             f'<button data-start="{starts[row]}" title="{name}, {percent(scores.probabilities[row, label], 0)}%, '
             f'from {starts[row]:g} to {ends[row]:g} s" style="left:{100 * left / length:.4f}%;'

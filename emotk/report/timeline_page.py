@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from emotk import defaults
+from emotk import defaults, storage
 from emotk.data.recordings import Reader
 from emotk.errors import DataError
 from emotk.evaluation.scores import NO_SPEECH, Scores
 from emotk.features.analysis import analyse
 from emotk.features.frontend import FrontEnd
+from emotk.formats.files import PathLike
 from emotk.formats.sound import Unreadable, open_sound
 from emotk.report import document, timeline
 from emotk.utterances import Utterances
@@ -30,11 +31,21 @@ def check_page(inputs: Sequence[object], channel: int | str | None) -> None:
         _check_count(sum(1 if chosen else _channel_count(path) for path, chosen in rows))
 
 
-def timeline_page(spans: Scores) -> str:
-    """A page of what `timeline` made of some files. It holds their first 15 minutes of audio, and links the rest.
+def timeline_page(spans: Scores | PathLike) -> str:
+    """Make a page with each recording's spectrogram, its labelled spans and a player.
 
-    Where one channel was chosen, the page holds only that one, and never links to a file that has others.
+    Parameters
+    ----------
+    spans
+        What `timeline` made of some audio files, or its HDF5 file.
+
+    Returns
+    -------
+    str
+        HTML that holds the first 15 minutes of audio, and links to the rest. Where one channel was chosen, it holds
+        only that one, and never links to a file that has others.
     """
+    spans = storage.load_as(spans, "scores")
     spans = spans.take(spans.ok | (spans.status == NO_SPEECH))
     if not spans.spans or "path" not in spans.utterances:
         raise DataError("A page shows the timelines of audio files. Pass what `timeline` made of some.")

@@ -146,7 +146,9 @@ def _by_recording(table: Utterances) -> Iterator[tuple[str, Utterances]]:
 
 def _labels(rows: Utterances, column: str) -> list[Label]:
     """One recording's cells in the order of time. Those with no end get no times."""
-    starts, ends, cells = np.nan_to_num(rows.numbers("start")), rows.numbers("end"), rows.get(column)
+    starts = np.nan_to_num(rows.numbers("start"))
+    ends = rows.numbers("end")
+    cells = rows.get(column)
     return [
         Label(cells[row], float(starts[row]), float(ends[row]))
         if np.isfinite(ends[row])

@@ -38,7 +38,8 @@ def gender(speaker: int) -> str:
 
 def utterance(speaker: int, emotion: int, text: int, take: int, seconds: float, seed: int) -> np.ndarray:
     """Samples within 1: pulses and breath through three formants, between short pauses."""
-    person, words = np.random.default_rng([seed, 0, speaker]), np.random.default_rng([seed, 1, text])
+    person = np.random.default_rng([seed, 0, speaker])
+    words = np.random.default_rng([seed, 1, text])
     chance = np.random.default_rng([seed, 2, speaker, emotion, text, take])
     manner = list(EMOTIONS.values())[emotion]
     female = gender(speaker) == "female"

@@ -57,7 +57,8 @@ def with_labels(table: Utterances, folder: Path) -> Utterances:
     columns |= _read_labels(folder, list(keys), renamed)
     with container.blamed_on(str(note)):
         for column in columns.keys() & originals["cells"].keys():
-            changes, cells = originals["cells"][column], zip(keys, columns[column], strict=True)
+            changes = originals["cells"][column]
+            cells = zip(keys, columns[column], strict=True)
             columns[column] = [changes.get(key, {}).get(cell, cell) for key, cell in cells]
     if not any(columns.get("speaker", ())):
         columns.pop("speaker", None)

@@ -59,7 +59,8 @@ class _DataFolder:
     def write_segments(self, places: list[str], duration: Callable[[str], float]) -> None:
         recordings: dict[str, str] = {}
         lines, written_ends = [], []
-        starts, ends = np.nan_to_num(self.table.numbers("start")), self.table.numbers("end")
+        starts = np.nan_to_num(self.table.numbers("start"))
+        ends = self.table.numbers("end")
         for place, path, start, end in zip(places, self.table["path"], starts, ends, strict=True):
             recording = recordings.setdefault(place, f"{_token(Path(path).stem)}-{len(recordings)}")
             end = duration(path) if np.isnan(end) else end

@@ -134,7 +134,8 @@ def _wav_end(part: Part, head: bytes) -> int | None:
 
 
 def _rf64_end(part: Part, head: bytes) -> int | None:
-    data, (size,) = _chunk(part, head, b"data", "<4sI"), struct.unpack_from("<q", head, 28)
+    data = _chunk(part, head, b"data", "<4sI")
+    (size,) = struct.unpack_from("<q", head, 28)
     return data[0] + size if data and size > 0 else None
 
 

@@ -105,7 +105,9 @@ def _suits_soundfile(file: Any, size: int) -> bool:
 def _in_place(file: Any) -> Sound:
     import soundfile
 
-    rate, length, dtype = file.samplerate, file.frames, "int16" if file.subtype == "PCM_16" else "float32"
+    rate = file.samplerate
+    length = file.frames
+    dtype = "int16" if file.subtype == "PCM_16" else "float32"
     check_limits(rate, length / rate, file.channels)
 
     def read(first: int, stop: int) -> np.ndarray:

@@ -12,7 +12,6 @@ from emotk.errors import DataError
 
 BLOCK = 1 << 16  # samples of each channel that are handled at a time
 _IN_MEMORY = 1 << 22  # decoded values; any more go to a temporary file
-_LOWEST_RATE, _HIGHEST_RATE = 1000, 384000
 
 
 class Unreadable(DataError):
@@ -40,7 +39,7 @@ class Block(NamedTuple):
 
 def check_limits(rate: int, seconds: float, channels: int) -> None:
     if (
-        not _LOWEST_RATE <= rate <= _HIGHEST_RATE
+        not defaults.MIN_RATE <= rate <= defaults.MAX_RATE
         or seconds > 3600 * defaults.MAX_HOURS
         or channels > defaults.MAX_CHANNELS
     ):
@@ -66,7 +65,8 @@ def gather(blocks: Iterable[Block]) -> Sound:
     sounds = [_over(stored, *run) for run in runs]
     if len(sounds) == 1:
         return sounds[0]
-    rate, channels = max(sound.rate for sound in sounds), max(sound.channels for sound in sounds)
+    rate = max(sound.rate for sound in sounds)
+    channels = max(sound.channels for sound in sounds)
     return gather(block for sound in sounds for block in _converted(sound, rate, channels))
 
 

@@ -37,7 +37,8 @@ def align(
         ``alignment[id]`` is an utterance's states. Those that cannot be aligned are in ``skipped``.
     """
     aligner, features = hmm_model(model).on(device), features_of(features)
-    hmms, training = aligner.hmms, TrainingSet(aligner, features, block_frames=_BLOCK_FRAMES, whole=True)
+    hmms = aligner.hmms
+    training = TrainingSet(aligner, features, block_frames=_BLOCK_FRAMES, whole=True)
 
     def search(blocks: list[Block]) -> list[tuple[np.ndarray, np.ndarray, Paths]]:
         return [

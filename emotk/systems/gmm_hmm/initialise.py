@@ -201,7 +201,8 @@ def _accumulate(
     """Statistics with each frame given wholly to one state. A class's emissions precede the background's."""
     found = []
     for block in blocks:
-        states, mixtures = len(hmms.graphs[block.label].emissions), hmms.class_hmms[block.label].emission
+        states = len(hmms.graphs[block.label].emissions)
+        mixtures = hmms.class_hmms[block.label].emission
         sizes = np.diff(block.offsets)
         lengths = np.repeat(sizes, sizes)
         edge = np.minimum(_EDGE, lengths // 4) if hmms.background else 0

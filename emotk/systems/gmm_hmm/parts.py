@@ -27,10 +27,8 @@ def read_graphs(group: h5py.Group, labels: int, emission: E) -> HmmSet[E]:
     indices_fit = states.min() > 0 and 0 <= emissions.min() <= emissions.max() < len(emission)
     if not indices_fit or len(states) - labels not in (0, 1) or probabilities.min() < 0:
         raise ValueError("its HMMs do not fit its labels and emissions")
-    matrices, columns = (
-        np.split(probabilities, np.cumsum(arcs)[:-1]),
-        np.split(emissions, np.cumsum(states)[:-1]),
-    )
+    matrices = np.split(probabilities, np.cumsum(arcs)[:-1])
+    columns = np.split(emissions, np.cumsum(states)[:-1])
     graphs = [
         Graph(matrix.reshape(len(indices) + 1, -1), indices)
         for matrix, indices in zip(matrices, columns, strict=True)

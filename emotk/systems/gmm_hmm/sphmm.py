@@ -52,8 +52,8 @@ def add_prosody(
     """
     check_mixtures(mixtures, passes)
     model, features = hmm_model(model), features_of(features)
-    name = next((n for n, s in features.streams.items() if s.front_end.kind.startswith("PROSODY")), None)
-    if name is None:
+    names = [name for name, stream in features.streams.items() if stream.front_end.kind.startswith("PROSODY")]
+    if not names:
         raise DataError(f"{features.source} has no PROSODY stream. Give emo-featx a further --kind PROSODY.")
     if not 1 <= states <= (most := len(model.hmms.graphs[0].emissions)):
         raise UsageError(f"{most} acoustic states make 1 to {most} suprasegmental ones, not {states}.")
@@ -61,11 +61,9 @@ def add_prosody(
     features = features.take(np.flatnonzero(~np.isin(features.utterances.ids, alignment.skipped.ids)))
     if absent := set(model.labels) - set(features.utterances.keys(model.by)):
         raise DataError(f"{features.source} has no usable utterance of {some(sorted(absent))}.")
-    segments = features.streams[name]
-    paths, topology = (
-        _grouped(model, alignment, segments.lengths, states),
-        Topology(states, "ergodic", "none"),
-    )
+    segments = features.streams[names[0]]
+    paths = _grouped(model, alignment, segments.lengths, states)
+    topology = Topology(states, "ergodic", "none")
     start = first_model(
         features, segments, model.by, topology, paths=paths, standardiser=standardiser, jobs=jobs
     )
@@ -80,6 +78,7 @@ def _grouped(model: HmmModel, alignment: Alignment, segments: np.ndarray, states
     group = np.full(len(model.hmms.emission), -1)  # the background has no say
     for graph in model.hmms.graphs:
         group[graph.emissions] = np.arange(len(graph.emissions)) * states // len(graph.emissions)
-    frames, starts = group.astype(np.int16)[alignment.states], cut(alignment.offsets, segments)
+    frames = group.astype(np.int16)[alignment.states]
+    starts = cut(alignment.offsets, segments)
     votes = [np.add.reduceat(frames == state, starts, dtype=np.int32) for state in range(states)]
     return Joined(np.argmax(votes, axis=0), offsets_of(segments)).pieces()

@@ -81,7 +81,8 @@ class TrainingSet:
         (stream,), status = judge(
             [self.stream.take(rows)], self._fewest_frames[rows], whole=self.whole, keep_noise=True
         )
-        utterances, blocks = standardised(stream, self.model.branch.standardiser).pieces(), []
+        utterances = standardised(stream, self.model.branch.standardiser).pieces()
+        blocks = []
         for label in np.unique(self.classes[rows][status == OK]).tolist():
             members = np.flatnonzero((self.classes[rows] == label) & (status == OK))
             for run in runs(stream.lengths[members], self.block_frames):

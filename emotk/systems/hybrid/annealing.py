@@ -46,7 +46,9 @@ class Annealing:
     def run(self, layers: list[Layer], checkpoint: PathLike | None) -> tuple[list[Layer], list[float]]:
         """The best layers, and each epoch's validation UAR."""
         saved = self._checkpoint(layers, checkpoint)
-        rate, uars, velocities = self.schedule.rate, list[float](), [layer.zeros() for layer in layers]
+        rate = self.schedule.rate
+        uars = list[float]()
+        velocities = [layer.zeros() for layer in layers]
         if resumed := saved.load():
             state, groups = resumed
             stored = [Layer(*group) for group in groups]

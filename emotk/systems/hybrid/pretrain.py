@@ -114,12 +114,10 @@ class _GrowingStack:
 
     def train_layer(self, depth: int, plan: _LayerPlan, deviation: float) -> None:
         """For the epochs that it still lacks."""
-        sampler, device, descent, errors = (
-            self.sampler,
-            self.sampler.device,
-            self.sampler.descent,
-            self.errors[depth],
-        )
+        sampler = self.sampler
+        device = self.sampler.device
+        descent = self.sampler.descent
+        errors = self.errors[depth]
         if len(errors) == plan.epochs:
             return
         if not errors or self.velocity is None:
@@ -132,11 +130,9 @@ class _GrowingStack:
             device, windows, below, self.rbms[depth], self.velocity, depth == 0, descent.batch
         )
         for epoch in range(len(errors) + 1, plan.epochs + 1):
-            title, rng, error = (
-                f"layer {depth + 1}, epoch {epoch}/{plan.epochs}",
-                descent.generator(depth, epoch),
-                0.0,
-            )
+            title = f"layer {depth + 1}, epoch {epoch}/{plan.epochs}"
+            rng = descent.generator(depth, epoch)
+            error = 0.0
             for draw in sampler.epoch(rng, title):
                 trainer.stack.windows = windows if sampler.whole else draw.windows
                 draw_error = trainer.epoch(draw.centres, draw.minibatches, descent.sgd(plan.rate), rng)

@@ -28,7 +28,8 @@ class HybridTrainer(GmmHmmTrainer):
                 f"A hybrid needs two training speakers or more, and a fold of {features.source} has one."
             )
         steering = groups % _STEERING == 0
-        train, valid = features.take(np.flatnonzero(~steering)), features.take(np.flatnonzero(steering))
+        train = features.take(np.flatnonzero(~steering))
+        valid = features.take(np.flatnonzero(steering))
         dbn = pretrain(train, device=self.device, seed=self.seed, jobs=self.jobs)
         return finetune(
             super().fit(train),
