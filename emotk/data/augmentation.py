@@ -8,7 +8,7 @@ import io
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import soundfile
@@ -16,6 +16,7 @@ import soxr
 from scipy import fft
 
 from emotk.data import acoustics
+from emotk.defaults import TELEPHONE_RATE
 
 MICROPHONE, NOISE, ROOM, PHONE = CONDITIONS = "microphone", "noise", "room", "phone"
 
@@ -23,13 +24,17 @@ _SNR = 5.0, 25.0  # dB, in the condition NOISE
 _BACKGROUND_SNR = 20.0, 45.0  # dB, in the other conditions
 _BACKGROUND_SHARE = 0.3  # of copies in the other conditions that get any noise
 _USER_SHARE = 0.5  # of noises and rooms that are the user's, if there are any
-_PHONE_RATE = 8000
+_LEAST_NOISE_LEVEL = 0.5  # of a recording's RMS: a lull is not turned up to the level of its events
+_SILENCE = 1e-4  # of a noise's peak
+_ONSET = 0.1  # of an impulse response's peak, which marks the direct sound
+_LONGEST_ROOM = 2  # s
 _WAVEFORM_CODECS = "ULAW", "ALAW", "MS_ADPCM", "IMA_ADPCM"
 _LOW_RATE_SHARE = 0.5  # of telephone copies that get the noise of a low-rate codec instead
 _CODING_SNR = 6.0, 20.0  # dB
 _CODEC_FRAME = 128  # samples
 _LEVEL_FRAME = 0.02  # s
 _ACTIVE_RANGE = 10 ** (-15.9 / 10)  # the margin of ITU-T P.56
+_TINY = 1e-9
 _BLOCK = 1 << 18  # samples that are convolved at a time
 
 
@@ -40,17 +45,18 @@ class Copy(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Augmenter:
-    """`noises` and `rooms` are the user's recordings and impulse responses, at the rate of the clips."""
+    """`noises` and `rooms` are the user's, from `as_noise` and `as_room`, at the rate of the clips."""
 
     seed: int = 0
-    noises: Sequence[np.ndarray] = ()
-    rooms: Sequence[np.ndarray] = ()
+    noises: Sequence[Any] = ()  # arrays, or anything that can be sliced like one
+    rooms: Sequence[Any] = ()
 
     def copies(self, samples: np.ndarray, rate: int, count: int) -> Iterator[Copy]:
         """The conditions take turns, from one that the clip chooses, so any four copies in a row have all four."""
         samples = np.ascontiguousarray(samples, np.float32)
         clip = zlib.crc32(samples.data)
         first = np.random.default_rng([self.seed, clip]).integers(len(CONDITIONS))
+        samples = _without_offset(samples)
         level = active_level(samples, rate)
         for number in range(count):
             condition = CONDITIONS[(first + number) % len(CONDITIONS)]
@@ -74,7 +80,7 @@ class Augmenter:
     def _response(self, rate: int, condition: str, rng: np.random.Generator) -> np.ndarray:
         number = int(rng.integers(acoustics.VARIANTS))
         if condition == ROOM and self.rooms and rng.random() < _USER_SHARE:
-            return self.rooms[rng.integers(len(self.rooms))]
+            return self.rooms[int(rng.integers(len(self.rooms)))][:]
         if condition == ROOM:
             return acoustics.room(number, rate)
         if condition == PHONE:
@@ -83,15 +89,26 @@ class Augmenter:
 
     def _with_noise(self, samples: np.ndarray, rate: int, snr: float, rng: np.random.Generator) -> np.ndarray:
         if self.noises and rng.random() < _USER_SHARE:
-            recording = self.noises[rng.integers(len(self.noises))]
+            recording = self.noises[int(rng.integers(len(self.noises)))]
         else:
             recording = acoustics.noise(int(rng.integers(acoustics.NOISES)), rate)
-        start = rng.integers(len(recording))
-        noise = recording[start : start + len(samples)]
-        noise = np.concatenate([noise, np.resize(recording, len(samples) - len(noise))])
-        # An excerpt from a lull in the recording is not turned up to the level of its events.
-        noise_level = max(_rms(noise), _rms(recording[::61]) / 2, 1e-9)
+        noise = _looped(recording, int(rng.integers(len(recording))), len(samples))
+        noise_level = max(_rms(noise), _LEAST_NOISE_LEVEL)
         return samples + noise * np.float32(active_level(samples, rate) / noise_level * 10 ** (-snr / 20))
+
+
+def as_noise(samples: np.ndarray) -> np.ndarray:
+    """With an RMS of 1, and without DC or the digital silence that pads it. It must not be constant."""
+    (audible,) = np.nonzero(np.abs(samples) > _SILENCE * np.abs(samples).max())
+    samples = _without_offset(samples[audible[0] : audible[-1] + 1])
+    return samples / np.float32(max(_rms(samples), _TINY))
+
+
+def as_room(samples: np.ndarray, rate: int) -> np.ndarray:
+    """From the direct sound on, so that a copy keeps its source's timing, and with a peak of 1."""
+    response = samples / np.abs(samples).max()
+    onset = np.argmax(np.abs(response) >= _ONSET)
+    return response[onset : onset + _LONGEST_ROOM * rate]
 
 
 def active_level(samples: np.ndarray, rate: int) -> float:
@@ -116,27 +133,37 @@ def convolve(samples: np.ndarray, response: np.ndarray) -> np.ndarray:
     return result
 
 
+def _without_offset(samples: np.ndarray) -> np.ndarray:
+    return samples - np.float32(samples.mean(dtype=float)) if len(samples) else samples
+
+
+def _looped(recording: Any, start: int, length: int) -> np.ndarray:
+    first = recording[start : start + length]
+    missing = length - len(first)
+    return np.concatenate([first, np.resize(recording[:missing], missing)])
+
+
 def _rms(samples: np.ndarray) -> float:
     return float(np.sqrt(np.einsum("n,n->", samples, samples) / len(samples)))
 
 
 def _at_level(samples: np.ndarray, rate: int, level: float) -> np.ndarray:
-    return samples * np.float32(level / max(active_level(samples, rate), 1e-9))
+    return samples * np.float32(level / max(active_level(samples, rate), _TINY))
 
 
 def _through_line(samples: np.ndarray, rate: int, rng: np.random.Generator) -> np.ndarray:
     """Down to 8 kHz, through a codec, and up again."""
     padded = np.pad(samples, (0, rate // 100))  # resampling rounds the length
-    narrow = soxr.resample(padded, rate, _PHONE_RATE)
+    narrow = soxr.resample(padded, rate, TELEPHONE_RATE)
     if rng.random() < _LOW_RATE_SHARE:
         narrow = _with_coding_noise(narrow, rng.uniform(*_CODING_SNR), rng)
     peak = rng.uniform(0.1, 0.9)  # of full scale
-    narrow *= np.float32(peak / max(np.abs(narrow).max(), 1e-9))
+    narrow *= np.float32(peak / max(np.abs(narrow).max(), _TINY))
     coded = io.BytesIO()
-    soundfile.write(coded, narrow, _PHONE_RATE, rng.choice(_WAVEFORM_CODECS), format="WAV")
+    soundfile.write(coded, narrow, TELEPHONE_RATE, rng.choice(_WAVEFORM_CODECS), format="WAV")
     coded.seek(0)
     decoded, _ = soundfile.read(coded, dtype="float32")
-    return soxr.resample(decoded, _PHONE_RATE, rate)[: len(samples)]
+    return soxr.resample(decoded, TELEPHONE_RATE, rate)[: len(samples)]
 
 
 def _with_coding_noise(samples: np.ndarray, snr: float, rng: np.random.Generator) -> np.ndarray:
@@ -151,4 +178,4 @@ def _with_coding_noise(samples: np.ndarray, snr: float, rng: np.random.Generator
     draws = rng.random((*magnitudes.shape, 2), np.float32) - np.float32(0.5)
     frames = fft.irfft(magnitudes * draws.view(np.complex64)[..., 0]) * window
     noise = (frames[:-1, hop:] + frames[1:, :hop]).ravel()[: len(samples)]
-    return samples + noise * np.float32(_rms(samples) / max(_rms(noise), 1e-9) * 10 ** (-snr / 20))
+    return samples + noise * np.float32(_rms(samples) / max(_rms(noise), _TINY) * 10 ** (-snr / 20))

@@ -1,11 +1,13 @@
 """What the user asks of augmentation, and the rows of the copies that it makes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from emotk import defaults
+from emotk.compute.spool import Spool
 from emotk.data.recordings import Reader
 from emotk.data.screening import report_unreadable
 from emotk.errors import DataError, UsageError, check_seed
@@ -38,9 +40,11 @@ class Augmentation:
         return bool(self.copies or self.noises or self.rooms)
 
     def augmenter(self, rate: int) -> "Augmenter":
-        from emotk.data.augmentation import Augmenter
+        from emotk.data.augmentation import Augmenter, as_noise, as_room
 
-        return Augmenter(self.seed, _read_folder(self.noises, rate), _read_folder(self.rooms, rate))
+        noises = _read_folder(self.noises, rate, as_noise)
+        rooms = _read_folder(self.rooms, rate, lambda samples: as_room(samples, rate))
+        return Augmenter(self.seed, noises, rooms)
 
 
 def copy_rows(
@@ -52,13 +56,24 @@ def copy_rows(
     return rows.assign(id=ids, **{COPY_OF: rows.ids.tolist(), CONDITION: conditions})
 
 
-def _read_folder(folder: PathLike | None, rate: int) -> list[np.ndarray]:
+def _read_folder(
+    folder: PathLike | None, rate: int, adapt: Callable[[np.ndarray], np.ndarray]
+) -> list[Spool]:
+    """Each recording's first channel, adapted. They wait in a temporary file, since there may be hours of them."""
     if folder is None:
         return []
     table = with_ids(list_recordings(audio_files(folder), str(folder)))
-    _, signals, skipped = Reader(table, [rate], "1", lambda name, found: None, 0).read(np.arange(len(table)))
-    report_unreadable(skipped, len(table), skip_bad=False)
-    sounds = [np.asarray(signal[rate][:], np.float32) for signal in signals]
-    if silent := [path for path, sound in zip(table["path"], sounds, strict=True) if not sound.any()]:
-        raise DataError(f"{silent[0]} is silent, so it is neither a noise nor a room.")
+    reader = Reader(table, [rate], "1", lambda name, found: None, 0)
+    spool, sounds, unreadable = Spool(), [], []
+    for rows in reader.shards():
+        utterances, signals, skipped = reader.read(rows)
+        unreadable.append(skipped)
+        for path, signal in zip(utterances["path"], signals, strict=True):
+            samples = np.asarray(signal[rate][:], np.float32)
+            if not len(samples) or samples.min() == samples.max():
+                raise DataError(f"{path} is silent, so it is neither a noise nor a room.")
+            start = len(spool)
+            spool.append(adapt(samples))
+            sounds.append(spool.part(slice(start, None)))
+    report_unreadable(Utterances.concatenate(unreadable), len(table), skip_bad=False)
     return sounds

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from emotk.features.frontend import FrontEnd, name_streams
 from emotk.features.table import Features, Stream
 from emotk.utterances import NARROW_BAND, NO_UTTERANCES, SPEECH_LEVEL, SPEECH_SECONDS, SPEECH_SNR, Utterances
 
+if TYPE_CHECKING:
+    from emotk.data.augmentation import Augmenter
+
 LONGEST_PART = 900  # s of a recording that are scored at once, so that memory does not grow with its length
 
 
@@ -27,7 +30,7 @@ class Extraction:
     reader: Reader
     front_ends: Sequence[FrontEnd]
     reading: Reading
-    augmenter: Any  # None unless there are to be copies
+    augmenter: "Augmenter | None"  # None unless there are to be copies
 
     @classmethod
     def of(
@@ -51,13 +54,19 @@ class Extraction:
         """At which recordings are augmented and prepared."""
         return max(self.reader.rates)
 
+    @property
+    def copies(self) -> int:
+        return self.reading.augmentation.copies or 0
+
     def shards(self) -> list[np.ndarray]:
-        return self.reader.shards()
+        """With copies they have fewer recordings, so that memory stays the same."""
+        pieces = (np.array_split(rows, 1 + self.copies // 2) for rows in self.reader.shards())
+        return [rows for shard in pieces for rows in shard if len(rows)]
 
     def batch(self, rows: np.ndarray) -> Features:
         """The rows' features, and after them those of any copies."""
         loaded = self.reader.read(rows)
-        return self._features(self._with_copies(loaded) if self.augmenter else loaded)
+        return self._features(self._with_copies(loaded, self.augmenter) if self.augmenter else loaded)
 
     def batch_and_long(self, rows: np.ndarray) -> tuple[Features, list[Iterator[Features]]]:
         """The features of the shorter recordings, and those of each long one a part at a time."""
@@ -75,10 +84,10 @@ class Extraction:
             }
             yield self._features(Loaded(utterance, [part], NO_UTTERANCES))
 
-    def _with_copies(self, loaded: Loaded) -> Loaded:
+    def _with_copies(self, loaded: Loaded, augmenter: "Augmenter") -> Loaded:
         signals, sources, numbers, conditions = list(loaded.signals), [], [], []
         for row, signal in enumerate(loaded.signals):
-            copies = self.augmenter.copies(signal[self.rate][:], self.rate, self.reading.augmentation.copies)
+            copies = augmenter.copies(signal[self.rate][:], self.rate, self.copies)
             for number, (samples, condition) in enumerate(copies, 1):
                 signals.append(self._at_every_rate(samples))
                 sources.append(row)
