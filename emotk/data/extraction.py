@@ -98,14 +98,14 @@ class Extraction:
 
     def _prepared(self, loaded: Loaded) -> Loaded:
         """Those that hold enough speech, with what was measured of it in their columns."""
-        from emotk.data.preparation import LEVEL_DB, prepare_all
+        from emotk.data.preparation import prepare_all
 
         prepared = prepare_all([signal[self.rate] for signal in loaded.signals], self.rate)
         status = np.array([clip.status for clip in prepared], object)
         usable = [clip for clip in prepared if clip.status == OK]
         measures = {
             SPEECH_SECONDS: [f"{clip.speech_seconds:.2f}" for clip in usable],
-            SPEECH_LEVEL: [f"{LEVEL_DB - clip.gain_db:.1f}" for clip in usable],
+            SPEECH_LEVEL: [f"{clip.level_db:.1f}" for clip in usable],
             SPEECH_SNR: [f"{clip.snr_db:.1f}" for clip in usable],
             NARROW_BAND: ["yes" if clip.narrow_band else "no" for clip in usable],
         }
@@ -116,8 +116,11 @@ class Extraction:
             Utterances.concatenate([loaded.skipped, unusable]),
         )
 
-    def _at_every_rate(self, samples: np.ndarray) -> dict[int, Any]:
-        return {rate: resample(samples, self.rate, rate) for rate in self.reader.rates}
+    def _at_every_rate(self, samples: Any) -> dict[int, Any]:
+        return {
+            rate: samples if rate == self.rate else resample(samples[:], self.rate, rate)
+            for rate in self.reader.rates
+        }
 
     def _features(self, loaded: Loaded) -> Features:
         utterances, signals, skipped = self._prepared(loaded) if self.front_ends[0].preparation else loaded

@@ -1,0 +1,1 @@
+"""Telling speech from pauses, music and other sounds."""
