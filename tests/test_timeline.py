@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from praatio import textgrid
 
 import emotk
+from emotk.data.speech.detector import BANDS, Frames
+from emotk.data.speech.stretches import find_stretches
 from emotk.tasks import spans
 
 
@@ -50,7 +52,9 @@ def test_a_change_without_a_pause_is_found(recogniser, unheard):
 @given(st.lists(st.integers(1, 900), min_size=1, max_size=9), st.integers(10, 300))
 def test_windows_own_all_the_speech_once(runs, hop):
     speech = np.repeat(np.arange(len(runs)) % 2 == 0, runs)
-    stretches = spans.stretches(speech, np.ones(len(speech)), 300)
+    power = np.where(speech, 1e6, 1.0)
+    frames = Frames(np.where(speech, 5.0, -5.0), power, np.outer(power, np.full(BANDS, 1 / BANDS)))
+    stretches = find_stretches(frames, speech, 300)
     windows, owners, expected = spans.cover(stretches, 300, hop), *np.zeros((2, len(speech)))
     for counts, ranges in (owners, windows.owned), (expected, stretches):
         for begin, end in ranges:

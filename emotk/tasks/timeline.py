@@ -15,11 +15,12 @@ from emotk.data.pipeline import extraction_for
 from emotk.data.rates import ModelRate
 from emotk.data.recordings import Reader
 from emotk.data.screening import report_unreadable
+from emotk.data.speech import detector
+from emotk.data.speech.activity import speech_masks
+from emotk.data.speech.detector import FRAME
+from emotk.data.speech.stretches import find_stretches
 from emotk.errors import DataError, UsageError
 from emotk.evaluation.scores import NO_SPEECH, UNKNOWN, UNREADABLE, Scores
-from emotk.features.analysis import analyse
-from emotk.features.frontend import FrontEnd
-from emotk.features.speech import activity
 from emotk.features.table import Features
 from emotk.formats.files import PathLike
 from emotk.hmm.graph import Graph
@@ -29,7 +30,6 @@ from emotk.tasks import spans
 from emotk.tasks.decode import Priors, calibrated, prior_weights, recogniser_for
 from emotk.utterances import MEASURES, STATUS, Utterances
 
-_FRAME = 0.01  # s; windows and spans are counted in these
 _SHORTEST_HOP, _LONGEST_WINDOW = 0.1, 60  # s
 _STAY = 5.0  # s that a label is expected to last
 _STRANGER = -2  # in place of a label, for a voice that is not enrolled
@@ -89,7 +89,7 @@ def timeline(
         audio = audio.assign(channel=[cell or str(channel) for cell in audio.get("channel")])
     reader = extraction_for(corpus, audio, recogniser, ModelRate(recogniser.front_ends).check).reader
     rate = max(reader.rates)
-    recordings, skipped = _find_windows(reader, rate, round(window / _FRAME), round(hop / _FRAME))
+    recordings, skipped = _find_windows(reader, rate, round(window / FRAME), round(hop / FRAME))
     report_unreadable(skipped.take(skipped.get(STATUS) == UNREADABLE), len(corpus.utterances), skip_bad)
 
     scores = _score_windows(recogniser, recordings, rate, reading)
@@ -118,15 +118,17 @@ def _find_windows(reader: Reader, rate: int, size: int, hop: int) -> tuple[list[
     for rows in reader.shards():
         loaded = reader.read(rows)
         skipped.append(loaded.skipped)
-        for row, signal in enumerate(loaded.signals):
-            samples = signal[rate]
+        signals = [signal[rate] for signal in loaded.signals]
+        scored = detector.score(signals, rate)
+        for row, (samples, frames, speech) in enumerate(
+            zip(signals, scored, speech_masks(scored), strict=True)
+        ):
             if not isinstance(samples, Spool):  # short recordings share a file, as there may be many
                 shared.append(samples)
                 samples = shared.part(slice(len(shared) - len(samples), None))
-            bands = analyse([samples], FrontEnd("FBANK", rate, filters=8)).values
-            windows = spans.cover(spans.stretches(*activity(bands), size), size, hop)
+            windows = spans.cover(find_stretches(frames, speech, spans.HEARD_WHOLE * size), size, hop)
             recordings.append(
-                _Recording(loaded.utterances.take(np.array([row])), samples, len(bands), windows)
+                _Recording(loaded.utterances.take(np.array([row])), samples, len(speech), windows)
             )
     return recordings, Utterances.concatenate(skipped)
 
@@ -148,11 +150,10 @@ def _score_windows(
 
 def _window_samples(recordings: list[_Recording], rate: int) -> Iterator[Spool]:
     for recording in recordings:
-        for begin, end in recording.windows.heard:
-            # The last frame's 25 ms reach two frames past its start.
-            yield recording.samples.part(
-                slice(round(begin * _FRAME * rate), round((end + 2) * _FRAME * rate))
-            )
+        for begin, end in detector.sample_positions(
+            recording.windows.heard, len(recording.samples), rate
+        ).tolist():
+            yield recording.samples.part(slice(begin, end))
 
 
 def _spans(
@@ -160,9 +161,10 @@ def _spans(
 ) -> Scores:
     """One recording's spans, from the scores of its windows."""
     labels = _smoothed_labels(scores, recording.windows, hop, window)
-    borders, owners = spans.merge(recording.windows.owned, labels, recording.frames)
+    borders, owners = spans.merge(recording.windows, labels, recording.frames)
     start = float(recording.row.get("start")[0] or 0)
-    times = [f"{start + time:.2f}" for time in (*borders[:-1] * _FRAME, len(recording.samples) / rate)]
+    positions = detector.sample_positions(borders[1:], len(recording.samples), rate)
+    times = [f"{start + position / rate:.2f}" for position in (0, *positions)]
 
     # A pause has no windows, so every span gets a row without a decision, which its windows then outweigh.
     size = len(borders) - 1
