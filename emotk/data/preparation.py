@@ -20,10 +20,10 @@ from emotk.features.framing import LONG
 LEVEL_DB = -26.0  # of prepared speech in the detector's band, relative to full scale
 SHORTEST_SPEECH = 0.2  # s
 _FULL_SCALE = 32768
-_MARGIN = 2  # frames that are kept on each side of speech
+_MARGIN = 3  # frames that are kept on each side of speech
 _LONGEST_GAP = 10  # frames; a longer pause is cut down to the margins
-_FAINT = 10 ** (-40 / 10)  # of the speech's power; a margin that is quieter is left out
-_SILENT = 10 ** (-75 / 10)  # and so is any frame that is quieter than this
+_FAINT = 10 ** (-35 / 10)  # of the speech's power; a quieter frame is kept only in a short gap
+_SILENT = 10 ** (-75 / 10)  # a quieter frame is never kept
 _NOISE_SHARE = 0.05  # in each band, this share of the kept frames is at the noise floor or under it
 _BEST_SNR = 60.0
 _TELEPHONE_TOP, _ABOVE_TELEPHONE = (2400, 3400), (4300, 5300)  # Hz
@@ -70,7 +70,7 @@ def _prepare(signal: Signal, frames: Frames, speech: np.ndarray, rate: int) -> P
             return Prepared(signal[:0], NO_SPEECH)
         speech = frames.power > _FAINT * frames.power.max()
     power = activity.active_power(frames.power[speech])
-    kept = _with_margins(speech, frames.power / power)
+    kept = _kept_frames(speech, frames.power / power)
     if np.count_nonzero(kept) * FRAME < SHORTEST_SPEECH:
         return Prepared(signal[:0], TOO_SHORT)
     level_db = 10 * math.log10(power / _FULL_SCALE**2)
@@ -81,13 +81,16 @@ def _prepare(signal: Signal, frames: Frames, speech: np.ndarray, rate: int) -> P
     return Prepared(samples, OK, level_db, seconds, snr_db, _is_narrow_band(samples[:_BLOCK], rate))
 
 
-def _with_margins(speech: np.ndarray, relative_power: np.ndarray) -> np.ndarray:
-    """The frames to keep: the speech, its margins and its short gaps."""
-    runs, kept = activity.runs_of(speech).tolist(), speech.copy()
-    for start, stop in runs:
+def _kept_frames(speech: np.ndarray, relative_power: np.ndarray) -> np.ndarray:
+    """The speech, its margins and its short gaps.
+
+    Where the background is faint, the power sets the ends, since the network's ends move a little with the context.
+    """
+    kept = speech.copy()
+    for start, stop in activity.runs_of(speech).tolist():
         kept[max(0, start - _MARGIN) : stop + _MARGIN] = True
-    kept &= speech | (relative_power > _FAINT)
-    for (_, stop), (start, _) in pairwise(runs):
+    kept &= relative_power > _FAINT
+    for (_, stop), (start, _) in pairwise(activity.runs_of(kept).tolist()):
         if start - stop <= _LONGEST_GAP:
             kept[stop:start] = True
     return kept & (relative_power > _SILENT)

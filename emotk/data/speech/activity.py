@@ -16,7 +16,7 @@ _LENIENCY = 0.5  # added to each frame, since it is worse to lose speech than to
 _SWITCH = np.exp(-5.0)  # the chance of a change between speech and pause
 _ENOUGH_EVIDENCE = 12.0
 _EVIDENCE_PER_FRAME = 0.1  # more for each frame of other sound, in which the network has a chance to err
-_BENEFIT_OF_DOUBT = 60.0
+_DOUBT_IN_ALL, _DOUBT_PER_FRAME = 60.0, 2.5  # log-odds against speech that still leave room for doubt
 
 _ACTIVE = 10 ** (-16 / 10)  # of the speech's mean power; quieter frames are not active
 _GRAPH = Graph(np.array([[1 - _SWITCH, _SWITCH, 1], [_SWITCH, 1 - _SWITCH, 1], [0.5, 0.5, 0]]), np.arange(2))
@@ -43,7 +43,7 @@ def is_convincing(frames: Frames, speech: np.ndarray) -> bool:
 
 def is_doubtful(frames: Frames) -> bool:
     """Whether a whole clip holds little evidence against speech, as a few syllables out of context may."""
-    return bool(frames.log_odds.sum() > -_BENEFIT_OF_DOUBT)
+    return bool(-frames.log_odds.sum() < min(_DOUBT_IN_ALL, _DOUBT_PER_FRAME * len(frames.log_odds)))
 
 
 def active_power(power: np.ndarray) -> float:
