@@ -43,7 +43,8 @@ SPEECH_SECONDS = "speech_seconds"
 SPEECH_LEVEL = "speech_level"
 SPEECH_SNR = "speech_snr"
 NARROW_BAND = "narrow_band"
-MEASURES = SPEECH_SECONDS, SPEECH_LEVEL, SPEECH_SNR, NARROW_BAND
+NOVELTY = "speech_novelty"  # how unlike its training data a recogniser finds an utterance
+MEASURES = SPEECH_SECONDS, SPEECH_LEVEL, SPEECH_SNR, NARROW_BAND, NOVELTY
 STATUS, CAUSE = "skip_status", "skip_cause"  # the columns that a table of skipped utterances adds
 _MEASURES = re.compile(r"start|end|alpha|match|confidence(_.+)?|p_.+")
 

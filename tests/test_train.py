@@ -43,9 +43,9 @@ def test_cross_validation_on_emodb_is_accurate_and_calibrated(emodb):
 @pytest.mark.parametrize("norm", [None, "speaker"])
 def test_a_fold_is_training_on_the_rest_and_decoding(emodb, tmp_path, norm):
     manifest = emotk.select(emodb, "speaker=03,08,09,10")
-    scores = emotk.cross_validate(manifest, folds=2, norm=norm)
+    scores = emotk.cross_validate(manifest, folds=2, norm=norm, augment=1)
     test, rest = (emotk.select(manifest, fold=(1, 2), invert=invert) for invert in (False, True))
-    emotk.save(emotk.train(rest, norm=norm), tmp_path / "model.h5")
+    emotk.save(emotk.train(rest, norm=norm, augment=1), tmp_path / "model.h5")
     direct = emotk.decode(emotk.load(tmp_path / "model.h5"), test, norm=norm)
     assert list(scores.utterances.ids) == list(manifest.ids)
     assert_allclose(scores.probabilities[scores.utterances["fold"] == "1"], direct.probabilities, atol=0.02)
@@ -53,7 +53,9 @@ def test_a_fold_is_training_on_the_rest_and_decoding(emodb, tmp_path, norm):
 
 def test_alone_or_from_features_is_the_same(recogniser, unheard):
     batch = emotk.decode(recogniser, unheard).fused
-    assert_allclose(emotk.decode(recogniser, emotk.extract(unheard, "VOICE")).fused, batch, atol=1e-4)
+    assert_allclose(
+        emotk.decode(recogniser, emotk.extract(unheard, "VOICE:preparation=1")).fused, batch, atol=1e-4
+    )
     assert_allclose(emotk.decode(recogniser, unheard["path"][5]).fused[0], batch[5], atol=1e-4)
 
 
@@ -83,7 +85,7 @@ def test_leaks_are_reported_and_folds_may_come_from_a_column(toy, tmp_path, capl
     manifest = emotk.load(toy / "all.csv")
     manifest["path"][-1] = str(shutil.copy(manifest["path"][0], tmp_path / "twin.wav"))
     with caplog.at_level(logging.WARNING):
-        scores = emotk.cross_validate(manifest, folds="text")
+        scores = emotk.cross_validate(manifest, folds="text", augment=0)
     assert list(scores.utterances["fold"]) == list(manifest["text"])
     assert (
         "4 speakers on both sides" in caplog.text and f"{manifest.ids[0]} = {manifest.ids[-1]}" in caplog.text
@@ -98,7 +100,9 @@ def test_without_speakers_a_files_segments_stay_together(toy):
         "end": [0.5, ""] * 36,
         "emotion": whole["emotion"],
     }
-    folds = emotk.cross_validate(emotk.Utterances.of({"id": range(72), **columns})).utterances["fold"]
+    folds = emotk.cross_validate(emotk.Utterances.of({"id": range(72), **columns}), augment=1).utterances[
+        "fold"
+    ]
     assert list(folds[::2]) == list(folds[1::2]) and len(set(folds)) == 5
 
 

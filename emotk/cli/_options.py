@@ -186,7 +186,7 @@ def augmentation(usual: str) -> Callable[[Any], Any]:
 
 
 training = together(
-    by, encoder, norm, augmentation("chosen by the system"), rate, channel, skip_bad, seed, jobs
+    by, encoder, norm, augmentation("4; 2 for over 2,500 recordings"), rate, channel, skip_bad, seed, jobs
 )
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which shares the files."

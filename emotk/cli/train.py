@@ -21,8 +21,8 @@ from emotk.errors import count
 def main(manifest: str, output: str, **settings: Any) -> None:
     """Train the most accurate recogniser on MANIFEST, or on features.
 
-    Each utterance is pooled into one vector, under a linear layer in which all classes weigh the same. Its
-    penalty and its probabilities are fitted on held-out speakers. emo-xval says how well it does.
+    It also learns from copies of the recordings in noise, in rooms and on the telephone. All classes weigh the
+    same, and the probabilities are calibrated on held-out speakers. emo-xval says how well it does.
     """
     outputs.check(output, "model")
     model = emotk.train(loading.load_data([manifest]), **settings)

@@ -22,9 +22,9 @@ def microphone(number: int, rate: int, mild: bool = False) -> np.ndarray:
     hertz = _frequencies(rate)
     if mild:
         return _minimum_phase(0.4 * _colour(hertz, rng))
-    gains = _colour(hertz, rng) + _roll_off(_log_uniform(rng, 50, 400) / hertz, rng.integers(1, 5))
+    gains = _colour(hertz, rng) + _roll_off(_log_uniform(rng, 50, 400) / hertz, int(rng.integers(1, 5)))
     if rng.random() < 0.3:
-        gains += _roll_off(hertz / rng.uniform(4000, 8000), rng.integers(2, 9))
+        gains += _roll_off(hertz / rng.uniform(4000, 8000), int(rng.integers(2, 9)))
     return _minimum_phase(gains)
 
 
@@ -33,9 +33,9 @@ def handset(number: int, rate: int) -> np.ndarray:
     """The impulse response of a telephone band: from nearly all of 0 to 4 kHz down to less than 300 to 3400 Hz."""
     rng = np.random.default_rng([_HANDSET, number])
     hertz = _frequencies(rate)
-    gains = 0.4 * _colour(hertz, rng) + _roll_off(hertz / rng.uniform(3100, 4000), rng.integers(4, 17))
+    gains = 0.4 * _colour(hertz, rng) + _roll_off(hertz / rng.uniform(3100, 4000), int(rng.integers(4, 17)))
     if rng.random() < 0.8:
-        gains += _roll_off(rng.uniform(150, 400) / hertz, rng.integers(2, 9))
+        gains += _roll_off(rng.uniform(150, 400) / hertz, int(rng.integers(2, 9)))
     return _minimum_phase(gains)
 
 

@@ -12,7 +12,7 @@ from emotk.evaluation.scores import Scores
 from emotk.features.alignment import Alignment
 from emotk.features.table import Features
 from emotk.recogniser import Facts
-from emotk.utterances import CAUSE, COPY_OF, SPEECH_LEVEL, SPEECH_SECONDS, SPEECH_SNR, Utterances
+from emotk.utterances import CAUSE, COPY_OF, NOVELTY, SPEECH_LEVEL, SPEECH_SECONDS, SPEECH_SNR, Utterances
 
 
 def describe(thing: Any, history: Sequence[str] = ()) -> str:
@@ -68,9 +68,14 @@ def _skipped(table: Utterances) -> Facts:
 def _table(table: Utterances) -> Facts:
     yield "utterances", f"{len(table):,}"
     for name, cells in table.labels.items():
-        if name not in ("match", COPY_OF, SPEECH_SECONDS, SPEECH_LEVEL, SPEECH_SNR) and not name.startswith(
-            ("p_", "confidence")
-        ):
+        if name not in (
+            "match",
+            COPY_OF,
+            SPEECH_SECONDS,
+            SPEECH_LEVEL,
+            SPEECH_SNR,
+            NOVELTY,
+        ) and not name.startswith(("p_", "confidence")):
             yield f"  {name}", f"{count(len(set(cells)), 'value')}: {_tally(cells)}"
 
 

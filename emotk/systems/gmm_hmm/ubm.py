@@ -18,10 +18,15 @@ _FRAMES_PER_GAUSSIAN = 4000  # more would only take time
 
 
 def train_ubm(
-    stream: Stream, mixtures: int, passes: int, seed: int, jobs: int | None
+    stream: Stream,
+    mixtures: int,
+    passes: int,
+    seed: int,
+    jobs: int | None,
+    frames_per_gaussian: int = _FRAMES_PER_GAUSSIAN,
 ) -> tuple[Mixtures, Standardiser]:
     """A mixture of standardised frames, trained on a sample of the utterances, and their standardiser."""
-    share = min(1, _FRAMES_PER_GAUSSIAN * mixtures / stream.lengths.sum())
+    share = min(1, frames_per_gaussian * mixtures / stream.lengths.sum())
     rows = np.sort(np.random.default_rng(seed).permutation(len(stream))[: int(np.ceil(share * len(stream)))])
     table = Utterances.of({"id": rows, "everyone": ["all"] * len(rows)})
     sample = Features(table, {"": replace(stream.take(rows), normalised=None)})

@@ -1,1 +1,1 @@
-"""The recogniser of emo-train: each utterance becomes one vector, under a linear head."""
+"""The recogniser of emo-train: each utterance becomes one vector, under a ridge head."""

@@ -5,7 +5,8 @@ A model's file names each of its embedders with a version. Whatever changes an e
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple, Self
+from functools import cache
+from typing import ClassVar, Self
 
 import h5py
 import numpy as np
@@ -17,7 +18,8 @@ from emotk.features.table import Stream
 from emotk.gmm.mixtures import Mixtures
 from emotk.systems.gmm_hmm.parts import read_ubm, write_mixtures
 from emotk.systems.gmm_hmm.ubm import train_ubm, ubm_statistics
-from emotk.systems.pooled import statistics
+from emotk.systems.pooled import statistics, voice_statistics
+from emotk.systems.pooled.voice_statistics import Block
 
 _VOICING, _ENERGY = 1, -1  # columns of the kind VOICE
 _WIDE = 128  # dims; wider frames, such as an encoder's, get fewer statistics
@@ -32,6 +34,10 @@ class Embedder(ABC):
 
     front_end: FrontEnd
     standardiser: Standardiser
+
+    @property
+    def suits_stream(self) -> bool:
+        return True
 
     @abstractmethod
     def condense(self, utterances: Joined) -> Joined:
@@ -61,11 +67,33 @@ class Embedder(ABC):
         return frames[statistics.near_speech(frames[:, _ENERGY])] if self.front_end.kind == VOICE else frames
 
 
-class Block(NamedTuple):
-    """One kind of statistic. Its values share its weight, so that sheer number counts for nothing."""
+class _OfVoice(Embedder):
+    """For the kind VOICE alone, whose columns it knows."""
 
-    weight: float
-    values: np.ndarray
+    @property
+    def suits_stream(self) -> bool:
+        return _is_voice(self.front_end, self.standardiser)
+
+    def _without_pauses(self, utterances: Joined) -> Joined:
+        if self.front_end.preparation:  # which has cut them already
+            return utterances
+        return join([self._speech(frames) for frames in utterances.pieces()])
+
+
+def _is_voice(front_end: FrontEnd, standardiser: Standardiser) -> bool:
+    return front_end.kind == VOICE and standardiser.dims == voice_statistics.DIMS
+
+
+def _shared_weights(blocks: list[Block]) -> np.ndarray:
+    """Given the blocks of any one utterance."""
+    return np.concatenate(
+        [np.full(values.size, weight / values.size, np.float32) for weight, values in blocks]
+    )
+
+
+@cache
+def _voice_blocks() -> list[Block]:
+    return voice_statistics.functionals(join([np.zeros((1, voice_statistics.DIMS), np.float32)]))
 
 
 class _Statistics(Embedder):
@@ -81,10 +109,7 @@ class _Statistics(Embedder):
 
     @property
     def importances(self) -> np.ndarray:
-        blocks = self.blocks(np.zeros((1, self.standardiser.dims), np.float32))
-        return np.concatenate(
-            [np.full(values.size, weight / values.size, np.float32) for weight, values in blocks]
-        )
+        return _shared_weights(self.blocks(np.zeros((1, self.standardiser.dims), np.float32)))
 
 
 class Functionals(_Statistics):
@@ -122,6 +147,22 @@ class Functionals(_Statistics):
         )
 
 
+class VoiceFunctionals(_OfVoice):
+    """The same of fewer descriptors of the kind VOICE, with rhythm and intonation."""
+
+    name, version = "functionals", 2
+
+    def condense(self, utterances: Joined) -> Joined:
+        count = len(utterances.offsets) - 1
+        blocks = voice_statistics.functionals(self._without_pauses(utterances))
+        vectors = np.hstack([block.values.reshape(count, -1) for block in blocks], dtype=np.float32)
+        return Joined(vectors, np.arange(count + 1))
+
+    @property
+    def importances(self) -> np.ndarray:
+        return _shared_weights(_voice_blocks())
+
+
 class EncoderStatistics(_Statistics):
     """A few statistics of each of many dimensions."""
 
@@ -147,6 +188,7 @@ class Supervector(Embedder):
     name = "supervector"
     COLUMNS = 15  # leading ones, with their slopes: of VOICE, the pitch, the voicing and 13 cepstra
     GAUSSIANS, PASSES = 64, 3
+    FRAMES_PER_GAUSSIAN = 1250  # that the UBM is trained on; more do not help
     RELEVANCE = 8  # frames that move a Gaussian's mean halfway
     WEIGHT = 1
 
@@ -163,7 +205,7 @@ class Supervector(Embedder):
 
     def fit(self, condensed: Stream, seed: int, jobs: int | None) -> Self:
         frames = replace(condensed, front_end=FrontEnd(USER))
-        ubm, scale = train_ubm(frames, self.GAUSSIANS, self.PASSES, seed, jobs)
+        ubm, scale = train_ubm(frames, self.GAUSSIANS, self.PASSES, seed, jobs, self.FRAMES_PER_GAUSSIAN)
         return replace(self, fitted=ubm.rescaled(scale.mean, scale.deviation))
 
     def embed(self, condensed: Joined) -> np.ndarray:
@@ -184,13 +226,27 @@ class Supervector(Embedder):
         return replace(self, fitted=read_ubm(group[name], 2 * min(self.COLUMNS, self.standardiser.dims)))
 
 
+class VoiceSupervector(_OfVoice, Supervector):
+    """The same of the kind VOICE, with each utterance's mean cepstrum, and so its microphone, taken out."""
+
+    version = 2
+    GAUSSIANS = 48
+    WEIGHT = 2
+
+    def condense(self, utterances: Joined) -> Joined:
+        return voice_statistics.channel_normalised(self._without_pauses(utterances), self.COLUMNS)
+
+
 EMBEDDERS: dict[tuple[str, int], type[Embedder]] = {
-    (kind.name, kind.version): kind for kind in (Functionals, EncoderStatistics, Supervector)
+    (kind.name, kind.version): kind
+    for kind in (Functionals, VoiceFunctionals, EncoderStatistics, Supervector, VoiceSupervector)
 }
 
 
 def embedders_for(front_end: FrontEnd, standardiser: Standardiser) -> list[Embedder]:
     """Those that suit a stream."""
+    if _is_voice(front_end, standardiser):
+        return [VoiceFunctionals(front_end, standardiser), VoiceSupervector(front_end, standardiser)]
     if standardiser.dims > _WIDE:
         return [EncoderStatistics(front_end, standardiser)]
     return [Functionals(front_end, standardiser), Supervector(front_end, standardiser)]

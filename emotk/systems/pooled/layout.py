@@ -6,8 +6,10 @@ import numpy as np
 from emotk.errors import DataError
 from emotk.formats import container
 from emotk.systems.model import read_model_fields
+from emotk.systems.pooled.confidence import Confidence
 from emotk.systems.pooled.embedders import EMBEDDERS, Embedder, EncoderStatistics, Functionals, Supervector
-from emotk.systems.pooled.model import Head, PooledModel, Scaling
+from emotk.systems.pooled.head import Head, Scaling, Subspace
+from emotk.systems.pooled.model import PooledModel
 
 
 def read(group: h5py.Group, source: str) -> PooledModel:
@@ -17,7 +19,8 @@ def read(group: h5py.Group, source: str) -> PooledModel:
     else:
         embedders = [_read_embedder(place, source) for place in container.numbered(group, "embedders")]
         head = _read_head(group["head"], embedders, len(fields["labels"]))
-    return PooledModel(**fields, embedders=tuple(embedders), head=head)
+    confidence = _read_confidence(group["confidence"]) if head.subspace else None
+    return PooledModel(**fields, embedders=tuple(embedders), head=head, confidence=confidence)
 
 
 def _read_embedder(group: h5py.Group, source: str) -> Embedder:
@@ -26,18 +29,45 @@ def _read_embedder(group: h5py.Group, source: str) -> Embedder:
         raise DataError(
             f"{source} pools by {name}, version {version}, which this emotk lacks. Upgrade emotk."
         )
-    return EMBEDDERS[name, version](container.read_front_end(group), container.read_standardiser(group)).read(
-        group
-    )
+    front_end, standardiser = container.read_front_end(group), container.read_standardiser(group)
+    embedder = EMBEDDERS[name, version](front_end, standardiser)
+    if not embedder.suits_stream:
+        raise ValueError(f"its pooling by {name} does not suit its features")
+    return embedder.read(group)
 
 
 def _read_head(group: h5py.Group, embedders: list[Embedder], outputs: int) -> Head:
     size = sum(len(embedder.importances) for embedder in embedders)
     centre, spread = container.numbers(group, "centre", size), container.positive(group, "spread", size)
     scaling = Scaling(centre.astype(np.float32), spread.astype(np.float32))
-    return Head(
-        scaling, container.numbers(group, "weights", outputs, size), container.numbers(group, "bias", outputs)
+    subspace = None
+    if "components" in group:
+        gains, components = (
+            container.positive(group, "gains", size),
+            container.numbers(group, "components", size, None),
+        )
+        subspace = Subspace(gains.astype(np.float32), components.astype(np.float32))
+        size += subspace.pairs
+    weights, bias = (
+        container.numbers(group, "weights", outputs, size),
+        container.numbers(group, "bias", outputs),
     )
+    return Head(scaling, weights, bias, subspace)
+
+
+def _read_confidence(group: h5py.Group) -> Confidence:
+    confidence = Confidence(
+        longest=container.number_attribute(group, "longest"),
+        duration_exponent=container.number_attribute(group, "duration_exponent", 0, 1),
+        noise_slope=container.number_attribute(group, "noise_slope", 0, 1),
+        usual_log_residual=container.number_attribute(group, "usual_log_residual"),
+        residual_slope=container.number_attribute(group, "residual_slope"),
+        residual_spread=container.number_attribute(group, "residual_spread"),
+        knows_narrow_band=container.flag_attribute(group, "knows_narrow_band"),
+    )
+    if min(confidence.longest, confidence.residual_spread) <= 0:
+        raise ValueError("its confidence has a duration or a spread that is not positive")
+    return confidence
 
 
 def _read_format_1(group: h5py.Group, labels: int) -> tuple[list[Embedder], Head]:

@@ -1,12 +1,13 @@
-"""The pooled model: embedders under a linear head."""
+"""The pooled model: embedders under a head."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import ClassVar
 
 import h5py
 import numpy as np
 
+from emotk.compute.shards import Joined
 from emotk.data.streams import describe_stream, find_stream
 from emotk.errors import count
 from emotk.evaluation.scores import Scores
@@ -17,41 +18,23 @@ from emotk.features.table import Features
 from emotk.formats import container
 from emotk.recogniser import Facts
 from emotk.systems.model import Model
+from emotk.systems.pooled.confidence import Confidence, Cues, is_unfamiliar
 from emotk.systems.pooled.embedders import Embedder
-from emotk.utterances import Utterances
+from emotk.systems.pooled.head import Head
+from emotk.utterances import NARROW_BAND, NOVELTY, SPEECH_SNR, Utterances
 
-_OUTLIER = 4  # standard deviations at which a value is clipped
-
-
-@dataclass(frozen=True, eq=False)
-class Scaling:
-    centre: np.ndarray  # (V,) of the training vectors
-    spread: np.ndarray  # (V,)
-
-    def apply(self, vectors: np.ndarray) -> np.ndarray:
-        z = vectors - self.centre
-        z /= self.spread
-        return z.clip(-_OUTLIER, _OUTLIER, out=z)
-
-
-@dataclass(frozen=True, eq=False)
-class Head:
-    scaling: Scaling
-    weights: np.ndarray  # (outputs, V)
-    bias: np.ndarray  # (outputs,)
-
-    def outputs(self, vectors: np.ndarray) -> np.ndarray:
-        return self.scaling.apply(vectors) @ self.weights.T + self.bias
+SECONDS = "SECONDS"  # the condensed stream that holds each utterance's duration
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PooledModel(Model):
-    """The activations are the head's outputs, normalised like log-probabilities so that none is positive."""
+    """The activations are the head's outputs times their trust, normalised like log-probabilities."""
 
     system: ClassVar[str] = "pooled"
 
     embedders: tuple[Embedder, ...]
     head: Head
+    confidence: Confidence | None = None  # files of format 1 have none, and trust every utterance alike
 
     @property
     def _standardisers(self) -> dict[FrontEnd, Standardiser]:
@@ -76,9 +59,33 @@ class PooledModel(Model):
         return condense(self.embedders, batch)
 
     def score(self, batch: Features) -> Scores:
-        outputs = self.head.outputs(embed(self.embedders, batch))
+        z, utterances = self.head.scaling.apply(embed(self.embedders, batch)), batch.utterances
+        outputs = self.head.outputs(z)
+        if self.confidence and self.head.subspace:
+            residuals = self.head.subspace.residuals(z)
+            cues = Cues(durations(batch), utterances.numbers(SPEECH_SNR), residuals, narrow_band(utterances))
+            outputs *= self.confidence.trust(cues)
+            novelties = [f"{novelty:z.1f}" for novelty in self.confidence.novelty(cues)]
+            utterances = utterances.assign(**{NOVELTY: novelties})
         activations = outputs - np.logaddexp.reduce(outputs, axis=1, keepdims=True)
-        return self.scores_of(batch.utterances, activations).rescaled(self.scale)
+        return self.scores_of(utterances, activations).rescaled(self.scale)
+
+    def remarks(self, scores: Scores) -> Iterator[str]:
+        if not self.confidence:
+            return
+        decided = scores.utterances.take(scores.ok)
+        unheard = narrow_band(decided) & (not self.confidence.knows_narrow_band)
+        if unheard.any():
+            yield (
+                f"{unheard.sum():,} of {count(len(decided), 'utterance')} had a narrow band, as from a telephone, "
+                f"which {self.source} never heard in training. Expect many errors there. "
+                "Train it with augmentation, or on such audio."
+            )
+        if is_unfamiliar(decided.numbers(NOVELTY)[~unheard]):
+            yield (
+                f"This audio is unlike the training data of {self.source}. Expect more errors; the probabilities "
+                "are lower for it. Training on some audio like it would help."
+            )
 
     def undecided(self, utterances: Utterances, status: np.ndarray) -> Scores:
         return replace(super().undecided(utterances, status), valid_uar=self.facts.get("valid_uar", np.nan))
@@ -90,7 +97,17 @@ class PooledModel(Model):
                 if embedder.front_end == front_end:
                     size = count(len(embedder.importances), "value")
                     yield "  pooling", f"{embedder.name}, version {embedder.version}, {size}"
-        yield "head", f"a linear layer on {count(self.head.weights.shape[1], 'value')}"
+        layer = f"a linear layer on {count(len(self.head.scaling.centre), 'value')}"
+        if subspace := self.head.subspace:
+            layer += (
+                f" and the products of their {count(subspace.components.shape[1], 'principal component')}"
+            )
+        yield "head", layer
+        if self.confidence:
+            yield (
+                "narrow-band audio",
+                "heard in training" if self.confidence.knows_narrow_band else "never heard",
+            )
 
     def write(self, group: h5py.Group) -> None:
         super().write(group)
@@ -101,14 +118,16 @@ class PooledModel(Model):
             container.write_front_end(place, embedder.front_end)
             container.write_standardiser(place, embedder.standardiser)
             embedder.write(place)
-        head, scaling = self.head, self.head.scaling
-        group.create_group("head").update(
-            centre=scaling.centre, spread=scaling.spread, weights=head.weights, bias=head.bias
-        )
+        self.head.write(group.create_group("head"))
+        if self.confidence:
+            group.create_group("confidence").attrs.update(asdict(self.confidence))
 
 
 def condense(embedders: Sequence[Embedder], batch: Features) -> Features:
-    """From a stream for each of the embedders' front ends, in their order, to a stream for each embedder."""
+    """From a stream for each of the embedders' front ends, in their order, to a stream for each embedder.
+
+    The stream SECONDS follows them.
+    """
     front_ends = dict.fromkeys(embedder.front_end for embedder in embedders)
     inputs, streams = dict(zip(front_ends, batch.streams.values(), strict=True)), {}
     for number, embedder in enumerate(embedders):
@@ -116,10 +135,24 @@ def condense(embedders: Sequence[Embedder], batch: Features) -> Features:
         streams[str(number)] = stream.with_frames(
             embedder.condense(standardised(stream, embedder.standardiser))
         )
+    first = batch.stream()
+    seconds = (first.lengths * first.front_end.period / 1000).astype(np.float32)
+    streams[SECONDS] = first.with_frames(Joined(seconds[:, None], np.arange(len(batch) + 1)))
     return replace(batch, streams=streams)
+
+
+def durations(condensed: Features) -> np.ndarray:
+    """(U,) in seconds."""
+    return condensed.streams[SECONDS].joined().values[:, 0]
+
+
+def narrow_band(utterances: Utterances) -> np.ndarray:
+    """(U,) as preparation found."""
+    return utterances.get(NARROW_BAND) == "yes"
 
 
 def embed(embedders: Sequence[Embedder], condensed: Features) -> np.ndarray:
     """(U, V) all the embedders' vectors, side by side."""
-    pairs = zip(embedders, condensed.streams.values(), strict=True)
-    return np.hstack([embedder.embed(stream.joined()) for embedder, stream in pairs])
+    return np.hstack(
+        [embedder.embed(condensed.streams[str(number)].joined()) for number, embedder in enumerate(embedders)]
+    )

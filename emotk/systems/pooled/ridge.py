@@ -1,11 +1,18 @@
 """Ridge regression. Classes, votes, ratings and adaptation differ only in the targets, the weights and the prior."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.blas import ssyrk
+from scipy.linalg.lapack import strttp
+from threadpoolctl import ThreadpoolController
 
-_BLOCK = 2048  # vectors in memory at a time, when there are more of them than dimensions
+from emotk.compute.shards import usable_cores
+
+_BLOCK = 1024  # vectors in memory at a time, when there are more of them than dimensions
 _RESOLUTION = 1e-6  # of the Gram matrix's trace: the least penalty that float32 can tell from zero
 
 Read = Callable[[np.ndarray], np.ndarray]  # rows to their float32 vectors
@@ -15,60 +22,91 @@ class Ridge:
     """The W that minimises sum_n weight_n |x_n W - target_n|^2 + penalty |W - prior|^2.
 
     It goes through the smaller of X X' and X' X, which is computed once for all penalties and held-out sets.
+    Rows without weight cost nothing, but can be predicted.
     """
 
     def __init__(
-        self, read: Read, targets: np.ndarray, weights: np.ndarray, prior: np.ndarray | None = None
+        self,
+        read: Read,
+        targets: np.ndarray,
+        weights: np.ndarray,
+        prior: np.ndarray | None = None,
+        jobs: int | None = None,
     ) -> None:
-        self.read, self.rows = read, np.arange(len(targets))
+        self.read, self.rows = read, np.flatnonzero(weights)
+        self.libraries, self.threads = ThreadpoolController(), jobs or usable_cores()
         self.roots = np.sqrt(weights).astype(np.float32)[:, None]
         dims = read(self.rows[:1]).shape[1]
-        self.prior = (
-            np.zeros((dims, targets.shape[1]), np.float32) if prior is None else prior.astype(np.float32)
-        )
-        residuals = targets if prior is None else targets - self.predict(self.rows, self.prior)
-        self.residuals = self.roots * residuals.astype(np.float32)
-        self.vectors = self._weighted(self.rows) if len(targets) <= dims else None
-        if self.vectors is None:
-            self.gram, self.cross = np.zeros((dims, dims), np.float32), np.zeros_like(self.prior)
-            self._update(self.gram, self.cross, self.rows, np.add)
+        if prior is None:
+            prior = np.zeros((dims, targets.shape[1]))
         else:
-            self.gram = self.vectors @ self.vectors.T
+            targets = targets - self.predict(np.arange(len(targets)), prior)
+        self.prior = prior.astype(np.float32)
+        self.residuals = self.roots * targets.astype(np.float32)
+        self.vectors = None
+        if len(self.rows) > dims:
+            self.gram, self.cross = np.zeros((dims, dims), np.float32, "F"), np.zeros_like(self.prior)
+            self._add(self.gram, self.cross, self.rows, 1)
+        else:
+            self.vectors = np.empty((len(self.rows), dims), np.float32)
+            for places in blocks(np.arange(len(self.rows))):
+                self.vectors[places] = self._weighted(self.rows[places])
+            with self._threaded():
+                self.gram = ssyrk(1, self.vectors.T, trans=True, lower=True)
 
     def solve(self, penalties: Sequence[float], without: np.ndarray) -> np.ndarray:
         """(penalties, V, outputs), from all rows but those."""
+        kept = ~np.isin(self.rows, without)
         if self.vectors is None:
-            gram, cross = self.gram.copy(), self.cross.copy()
-            self._update(gram, cross, without, np.subtract)
-            return self.prior + np.array([_solve(gram, penalty, cross) for penalty in penalties])
-        kept = np.delete(self.rows, without)
-        gram, duals = self.gram[kept][:, kept], np.zeros((len(penalties), *self.residuals.shape), np.float32)
-        duals[:, kept] = [_solve(gram, penalty, self.residuals[kept]) for penalty in penalties]
+            gram, cross = self.gram.copy("F"), self.cross.copy()
+            self._add(gram, cross, self.rows[~kept], -1)
+            return self.prior + self._solve(gram, penalties, cross)
+        duals = np.zeros((len(penalties), len(self.rows), self.prior.shape[1]), np.float32)
+        gram = self.gram.T[np.ix_(kept, kept)].T
+        duals[:, kept] = self._solve(gram, penalties, self.residuals[self.rows[kept]])
         return self.prior + self.vectors.T @ duals
 
     def predict(self, rows: np.ndarray, solutions: np.ndarray) -> np.ndarray:
         """(..., rows, outputs) under (..., V, outputs) solutions."""
-        return np.concatenate(
-            [self.read(block) @ solutions for block in _blocks(rows)], axis=-2, dtype=np.float64
-        )
+        outputs = [self.read(block) @ solutions for block in blocks(rows)]
+        return np.concatenate(outputs, axis=-2, dtype=np.float64)
+
+    def _threaded(self) -> AbstractContextManager[Any]:
+        """For SciPy's large products alone. NumPy has a BLAS of its own, whose idle threads would spin meanwhile."""
+        return self.libraries.limit(limits=self.threads, user_api="blas")
 
     def _weighted(self, rows: np.ndarray) -> np.ndarray:
         return self.roots[rows] * self.read(rows)
 
-    def _update(self, gram: np.ndarray, cross: np.ndarray, rows: np.ndarray, operation: np.ufunc) -> None:
-        for block in _blocks(rows):
+    def _add(self, gram: np.ndarray, cross: np.ndarray, rows: np.ndarray, sign: int) -> None:
+        """In place, to the Gram matrix's lower triangle."""
+        for block in blocks(rows):
             x = self._weighted(block)
-            operation(gram, x.T @ x, out=gram)
-            operation(cross, x.T @ self.residuals[block], out=cross)
+            with self._threaded():
+                ssyrk(sign, x.T, beta=1, c=gram, lower=True, overwrite_c=True)
+            cross += sign * (x.T @ self.residuals[block])
+
+    def _solve(self, gram: np.ndarray, penalties: Sequence[float], right: np.ndarray) -> np.ndarray:
+        """From the Gram matrix's lower triangle, which it overwrites. Between penalties it waits in half the room."""
+        packed, _ = strttp(gram, "L")
+        least, solutions = _RESOLUTION * gram.trace(), list[np.ndarray]()
+        for penalty in penalties:
+            if solutions:
+                _unpack(packed, gram)
+            gram[np.diag_indices(len(gram))] += max(penalty, least)
+            with self._threaded():
+                factor = cho_factor(gram, lower=True, overwrite_a=True, check_finite=False)
+                solutions.append(cho_solve(factor, right, check_finite=False))
+        return np.array(solutions)
 
 
-def _blocks(rows: np.ndarray) -> list[np.ndarray]:
+def blocks(rows: np.ndarray) -> list[np.ndarray]:
     return [rows[begin : begin + _BLOCK] for begin in range(0, len(rows), _BLOCK)]
 
 
-def _solve(gram: np.ndarray, penalty: float, right: np.ndarray) -> np.ndarray:
-    matrix = gram.copy()
-    matrix.flat[:: len(gram) + 1] += max(penalty, _RESOLUTION * gram.trace())
-    return cho_solve(
-        cho_factor(matrix.T, True, overwrite_a=True, check_finite=False), right, check_finite=False
-    )
+def _unpack(packed: np.ndarray, matrix: np.ndarray) -> None:
+    """LAPACK's packed lower triangle, into a matrix that is already there."""
+    end = 0
+    for column in range(len(matrix)):
+        begin, end = end, end + len(matrix) - column
+        matrix[column:, column] = packed[begin:end]

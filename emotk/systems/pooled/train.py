@@ -20,11 +20,15 @@ from emotk.features.table import SHARD_BYTES, Features, Stream
 from emotk.formats.files import PathLike
 from emotk.recogniser import Trainer
 from emotk.systems.pooled.embedders import Embedder, embedders_for
-from emotk.systems.pooled.fit_head import fit_head
-from emotk.systems.pooled.model import PooledModel, condense, embed
-from emotk.utterances import Utterances, column_names
+from emotk.systems.pooled.excerpts import EXCERPT, by_source, with_excerpts
+from emotk.systems.pooled.fit_head import Examples, fit_head
+from emotk.systems.pooled.model import PooledModel, condense, durations, embed, narrow_band
+from emotk.utterances import CONDITION, SPEECH_SNR, Utterances, column_names
 
 log = logging.getLogger(__name__)
+
+_PREPARATION = 1  # its version
+_ORIGINAL_SHARE = 0.25  # of an utterance's weight; its copies share the rest
 
 
 def train(
@@ -58,7 +62,7 @@ def train(
         Normalise the features within each value of this column, such as ``"speaker"``. Decode with the same.
     augment
         Train also on so many copies of each recording, as through other microphones, noises, rooms and telephones.
-        By default the system chooses; 0 is none.
+        By default there are four, or two of more than 2,500 recordings; 0 is none.
     noises, rooms
         Folders of your own noises and impulse responses, for the copies.
     rate, channel, skip_bad, device
@@ -89,7 +93,7 @@ class PooledTrainer(Trainer):
     def for_corpus(
         cls, corpus: Corpus, by: tuple[str, ...], encoder: PathLike | None, layer: int | None, seed: int
     ) -> "PooledTrainer":
-        front_ends = new_front_ends(corpus, [VOICE], encoder, layer)
+        front_ends = new_front_ends(corpus, [VOICE], encoder, layer, {"preparation": _PREPARATION})
         if isinstance(features := corpus.only, Features):
             dims = {stream.front_end: stream.dims for stream in _best_streams(features, front_ends[1:])}
         else:
@@ -114,24 +118,47 @@ class PooledTrainer(Trainer):
             )
         super().check_labels(table)
 
+    def usual_copies(self, corpus: Corpus) -> int:
+        """One in each condition, or fewer where there are recordings enough to cover them all."""
+        small = len(corpus.utterances) <= defaults.SMALL_CORPUS
+        return defaults.COPIES if small else defaults.COPIES_OF_LARGE_CORPUS
+
     def condense(self, batch: Features) -> Features:
-        return condense(self.embedders, batch)
+        return condense(self.embedders, with_excerpts(batch, self.seed))
 
     def fit(self, features: Features) -> PooledModel:
-        labels, truth = features.utterances.groups(self.by)
-        embedders = tuple(map(self._fitted, self.embedders, features.streams.values()))
+        features = features.take(by_source(features.utterances))
+        if np.sum(~features.utterances.is_copy) < 2:
+            raise DataError(f"{features.source} has too little to train on, apart from augmented copies.")
+        table = features.utterances
+        labels, truth = table.groups(self.by)
+        original, shares = ~table.is_copy, _shares(table)
+        taught = features.take(np.flatnonzero(shares))
+        embedders = tuple(
+            self._fitted(embedder, taught.streams[str(number)])
+            for number, embedder in enumerate(self.embedders)
+        )
+        examples = Examples(
+            vectors=self._vectors(embedders, features),
+            seconds=durations(features),
+            snr=table.numbers(SPEECH_SNR),
+            narrow_band=narrow_band(table),
+            truth=truth,
+            groups=_groups(table, truth),
+            shares=shares,
+            original=original,
+        )
         importances = np.concatenate([embedder.importances for embedder in embedders])
-        vectors, groups = self._vectors(embedders, features), _groups(features.utterances, truth)
-        head, penalty, scale, valid_uar = fit_head(vectors, importances, truth, groups, self.jobs)
-        facts = {"valid_uar": valid_uar, "penalty": penalty}
+        fitted = fit_head(examples, importances, self.seed, self.jobs)
         return PooledModel(
             by=self.by,
             labels=labels,
-            counts=np.bincount(truth),
-            scale=scale,
-            facts=facts,
+            counts=np.bincount(truth[original]),
+            scale=fitted.scale,
+            facts={"valid_uar": fitted.valid_uar, "penalty": fitted.penalty},
             embedders=embedders,
-            head=head,
+            head=fitted.head,
+            confidence=fitted.confidence,
         )
 
     def _fitted(self, embedder: Embedder, condensed: Stream) -> Embedder:
@@ -151,7 +178,10 @@ def _best_streams(features: Features, required: list[FrontEnd]) -> list[Stream]:
     """The streams of VOICE and of encoders if there are any, and otherwise all."""
     streams = list(features.streams.values())
     for front_end in required:
-        if not any(front_end.accepts(stream.front_end) for stream in streams):
+        if not any(
+            replace(front_end, preparation=each.front_end.preparation).accepts(each.front_end)
+            for each in streams
+        ):
             raise UsageError(
                 f"{features.source} has no stream from {front_end.encoder}. Pass the audio itself."
             )
@@ -167,6 +197,15 @@ def _groups(table: Utterances, truth: np.ndarray) -> np.ndarray:
     groups_of_class = np.bincount(np.unique(np.column_stack([truth, groups]), axis=0)[:, 0])
     if np.median(groups_of_class) > 1:
         return groups
-    return np.argsort(
-        np.argsort(truth, kind="stable")
-    )  # utterances, so that each class is dealt to all folds
+    # Utterances instead, in an order that deals each class to all folds.
+    _, firsts, sources = np.unique(table.source_ids, return_index=True, return_inverse=True)
+    return np.argsort(np.lexsort((firsts, truth[firsts])))[sources]
+
+
+def _shares(table: Utterances) -> np.ndarray:
+    """(N,) each row's share of its utterance's weight."""
+    augmented = table.is_copy & (table.get(CONDITION) != EXCERPT)
+    _, sources = np.unique(table.source_ids, return_inverse=True)
+    copies = np.bincount(sources, augmented)[sources]
+    shares = np.where(augmented, (1 - _ORIGINAL_SHARE) / np.maximum(copies, 1), 0)
+    return np.where(table.is_copy, shares, np.where(copies > 0, _ORIGINAL_SHARE, 1))
