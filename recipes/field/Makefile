@@ -49,3 +49,5 @@ predictions = $(foreach corpus,$(CORPORA),$(foreach system,$2,$(CONDITIONS:%=$(O
 conditions: $(foreach corpus,$(CORPORA),$(CONDITIONS:%=$(OUT)/$(corpus)/%.csv))
 
 all: conditions
+
+include $(HERE)emotion.mk

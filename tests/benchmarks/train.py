@@ -1,14 +1,19 @@
-"""emo-xval beside openSMILE's ComParE functionals under a linear SVM, and the timeline of an hour."""
+"""emo-xval beside openSMILE and a linear SVM, augmentation beside audiomentations, and the timeline of an hour."""
 
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
+from functools import cache, partial
 from multiprocessing import get_context
+from pathlib import Path
 
 import numpy as np
 import soundfile
 
 import emotk
+from emotk.data import acoustics
+from emotk.data.augmentation import CONDITIONS, Augmenter
 from tests.benchmarks.timing import CORES, call, median, run, show, verdict
+
+RATE = 16000
 
 
 @cache
@@ -63,19 +68,63 @@ def timeline(manifest, repeats):
     )
 
 
-def main(manifest, peak, repeats):
-    ours, uars = run("exec emo-xval all.csv --folds 5 -o xval.csv"), []
-    theirs = call(lambda: uars.append(peer(manifest))).seconds
-    rows = [
-        ["", "s", "MB", "UAR %", "ratio"],
-        [
-            "emo-xval",
-            f"{ours.seconds:.1f}",
-            f"{ours.megabytes:.0f}",
-            f"{100 * emotk.evaluate(emotk.load('xval.csv')).uar:.1f}",
-            "",
-        ],
-        ["openSMILE + SVM", f"{theirs:.1f}", "", f"{100 * uars[0]:.1f}", verdict(theirs / ours.seconds, 3)],
+def audiomentations_pipelines(folder):
+    """For each of our conditions, its nearest transforms, with our noises and rooms as files."""
+    import audiomentations as peer
+
+    for kind, make, number in ("noises", acoustics.noise, 24), ("rooms", acoustics.room, 64):
+        (folder / kind).mkdir(parents=True, exist_ok=True)
+        for n in range(number):
+            soundfile.write(folder / f"{kind}/{n}.wav", make(n, RATE) / 40, RATE, "FLOAT")
+    line = [
+        peer.BandPassFilter(1800, 1900, 1.5, 1.7, p=1),
+        peer.Resample(8000, 8000, p=1),
+        peer.BitCrush(6, 8, p=1),
     ]
+    return {
+        "microphone": peer.SevenBandParametricEQ(p=1),
+        "noise": peer.AddBackgroundNoise(folder / "noises", 5, 25, p=1),
+        "room": peer.ApplyImpulseResponse(folder / "rooms", p=1),
+        "phone": peer.Compose(line),
+    }
+
+
+def augmentation(manifest, repeats):
+    """One copy in each condition, on one core. The peer's telephone has no codec, and stays at 8 kHz."""
+    clips = [soundfile.read(path, dtype="float32")[0] for path in manifest["path"][:500]]
+    pipelines = audiomentations_pipelines(Path("audiomentations"))
+
+    def ours():
+        for clip in clips:
+            list(Augmenter().copies(32768 * clip, RATE, len(CONDITIONS)))
+
+    def theirs():
+        for clip in clips:
+            for pipeline in pipelines.values():
+                pipeline(clip, RATE)
+
+    rows = [["", "ms a copy"]]
+    for name, work in ("emotk", ours), ("audiomentations", theirs):
+        work()  # both load or build their noises and rooms on first use
+        seconds = median(partial(call, work), repeats).seconds
+        rows.append([name, f"{1000 * seconds / len(clips) / len(CONDITIONS):.2f}"])
+    show("Augmentation", rows)
+
+
+def cross_validation(manifest):
+    uars = []
+    theirs = call(lambda: uars.append(peer(manifest))).seconds
+    rows = [["", "s", "MB", "UAR %", "ratio"]]
+    for command, target in ("emo-xval", 4), ("emo-xval --augment 0", 8):
+        ours = run(f"exec {command} all.csv --folds 5 -o xval.csv")
+        uar = emotk.evaluate(emotk.load("xval.csv")).uar
+        cells = [f"{ours.seconds:.1f}", f"{ours.megabytes:.0f}", f"{100 * uar:.1f}"]
+        rows.append([command, *cells, verdict(theirs / ours.seconds, target)])
+    rows.append(["openSMILE + SVM", f"{theirs:.1f}", "", f"{100 * uars[0]:.1f}", ""])
     show("Cross-validation from audio", rows)
+
+
+def main(manifest, peak, repeats):
+    cross_validation(manifest)
+    augmentation(manifest, repeats)
     timeline(manifest, repeats)
