@@ -57,8 +57,9 @@ AVERAGE = 16
 
 SYSTEMS = ("default", "paper")
 STAGES = ("gender,emotion,speaker", "emotion+speaker", "gender,speaker", "emotion,speaker", "speaker")
-SPEAKER_KIND = "MFCC_0:cepstra=50,filters=64,window=40"
-SPEAKER_MIXTURES = 128
+SPEAKER_KIND = "FBANK:filters=96,window=40,shift=20,preparation=1"
+SPEAKER_MIXTURES = 64
+SPEAKER_COPIES = 4
 CASCADE_PASSES = 4
 PAPER_KIND = "MFCC_D:window=16,shift=7,cepstra=8"
 PAPER_STATES = 9

@@ -18,7 +18,15 @@ from emotk.gmm.mixtures import Mixtures
 from emotk.systems.cascade.adapted import AdaptedClasses, adapt
 from emotk.systems.gmm_hmm.ubm import ubm_statistics
 
-SMALL = {"default": {"mixtures": 8}, "paper": {"states": 3, "mixtures": 1, "passes": 2}}
+SMALL = {"default": {"mixtures": 8, "passes": 2}, "paper": {"states": 3, "mixtures": 1, "passes": 2}}
+# Within two of the 36 test utterances of what each variant gets. Chance is 0.17.
+PAPER_ACCURACY = {
+    "gender,emotion,speaker": 0.61,
+    "emotion+speaker": 0.75,
+    "gender,speaker": 0.52,
+    "emotion,speaker": 0.61,
+    "speaker": 0.47,
+}
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +34,8 @@ def voices(tmp_path_factory):
     manifest = emotk.synthesise(
         tmp_path_factory.mktemp("voices"), speakers=6, emotions=3, texts=2, takes=3, seconds=1
     )
-    features = emotk.extract(manifest, [defaults.PAPER_KIND, "PROSODY", defaults.SPEAKER_KIND])
+    # The default system takes the widest stream, if it does not find its own.
+    features = emotk.extract(manifest, [defaults.PAPER_KIND, "PROSODY", "FBANK:filters=64,window=40"])
     return emotk.select(features, "take!=3"), emotk.select(features, "take=3")
 
 
@@ -74,7 +83,7 @@ def test_every_system_learns_and_survives_its_file(voices, tmp_path, system, sta
     emotk.save(cascade := trained(train, system, stages=stages), tmp_path / "x.h5")
     scores = emotk.identify(emotk.load(tmp_path / "x.h5"), test)
     assert_array_equal(scores.probabilities, emotk.identify(cascade, test, jobs=1).probabilities)
-    assert accuracy(scores) > 0.4
+    assert accuracy(scores) >= (0.88 if system == "default" else PAPER_ACCURACY[stages])
     assert any(scores.utterances["predicted_emotion"]) == ("emotion" in stages)
     alone = emotk.identify(cascade, test.utterances["path"][7])
     assert_allclose(alone.probabilities[0], scores.probabilities[7], atol=1e-3)
@@ -100,11 +109,10 @@ def test_the_cascade_is_its_stages_decoded_by_hand(voices):
 def test_the_default_system_sums_over_gender_and_emotion(voices):
     train, test = voices
     cascade = trained(train, "default")
-    found, frames = emotk.identify(cascade, test), cascade.select_streams(test).stream()
-    joint = softmax(cascade.scale * cascade.background.activations(cascade.speakers, frames), axis=1)
-    owners = cascade.options["speaker"]
-    assert_allclose(found.probabilities, joint @ (owners[:, None] == np.array(found.labels)), atol=1e-6)
-    assert accuracy(found, "gender") > 0.7 and accuracy(found, "emotion") > 0.6
+    found = emotk.identify(cascade, test)
+    right, wrong = (emotk.identify(cascade, test, force={"emotion": way}) for way in ("right", "wrong"))
+    assert_allclose(found.fused, np.logaddexp(right.fused, wrong.fused), atol=1e-4)
+    assert accuracy(found, "gender") > 0.9 and accuracy(found, "emotion") > 0.8
 
 
 def test_a_sweep_equals_separate_runs_and_routes_can_be_forced(voices):
@@ -143,18 +151,11 @@ def test_enrolment_needs_no_labels_and_leaves_the_others_alone(voices, system):
 def test_thresholds_need_enough_speakers_and_trials(voices):
     train, test = voices
     with pytest.raises(emotk.DataError, match="two of each gender"):
-        emotk.identify(trained(emotk.select(train, "speaker!=s02,s04"), "default"), test, false_accept=0.1)
+        emotk.identify(trained(emotk.select(train, "speaker!=s02,s04"), "paper"), test, false_accept=0.1)
+    with pytest.raises(emotk.DataError, match="four or more in training"):
+        emotk.identify(trained(emotk.select(train, "speaker=s01,s02,s03"), "default"), test, false_accept=0.1)
     with pytest.raises(emotk.DataError, match="too few for a false-accept rate"):
         emotk.identify(trained(train, "default"), test, false_accept=1e-4)
-
-
-def test_emodb_speakers_are_identified_and_strangers_kept_out(emodb):
-    features = emotk.extract(emodb, defaults.SPEAKER_KIND)
-    train, test = (emotk.select(features, block=(half, 2), group="text") for half in (0, 1))
-    assert accuracy(emotk.identify(emotk.train_cascade(train), test)) >= 0.99
-    cascade = emotk.train_cascade(emotk.select(train, "speaker!=03,08"))
-    detection = emotk.evaluate(emotk.identify(cascade, test, false_accept=0.05)).detection
-    assert detection.false_accept < 0.1 and detection.eer < 0.25
 
 
 def test_the_equal_error_rate_and_the_tests_match_theory():

@@ -12,8 +12,8 @@ STATES = 9
 MIXTURES = 4
 PASSES = 4
 ALPHA = 0.5
-UNIVERSAL_MIXTURES = 128
-KIND_WITH_PITCH = MFCC_0+PITCH:cepstra=50,filters=64,window=40
+UNIVERSAL_MIXTURES = 64
+KIND_WITH_PITCH = FBANK+PITCH:filters=96,window=40,shift=20
 
 ifeq ($(value CORPUS)$(value MANIFEST),)
 $(error Pass MANIFEST=file with speaker, gender, emotion and text; or CORPUS=dir and PATTERN='$(PATTERN)')

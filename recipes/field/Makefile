@@ -10,12 +10,14 @@ ESC10 =
 HARD = microphone phone noise room
 HARMLESS = quiet faint levelled offset padded
 PYTHON = python3
+PEER_CLIPS = 600
+SETS = 20
 
 ifeq ($(and $(value CREMAD),$(value EMODB),$(value ESC10)),)
 $(error Pass the manifests CREMAD=file and EMODB=file, and ESC10=dir, a copy of https://github.com/karolpiczak/ESC-10)
 endif
 
-SETTINGS = CREMAD EMODB EMOVO ASED ESC10 HARD HARMLESS PYTHON
+SETTINGS = CREMAD EMODB EMOVO ASED ESC10 HARD HARMLESS PYTHON PEER_CLIPS SETS
 
 HERE := $(dir $(lastword $(MAKEFILE_LIST)))
 include $(HERE)../common.mk
@@ -48,6 +50,5 @@ predictions = $(foreach corpus,$(CORPORA),$(foreach system,$2,$(CONDITIONS:%=$(O
 .PHONY: conditions
 conditions: $(foreach corpus,$(CORPORA),$(CONDITIONS:%=$(OUT)/$(corpus)/%.csv))
 
-all: conditions
-
 include $(HERE)emotion.mk
+include $(HERE)speakers.mk

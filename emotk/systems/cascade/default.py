@@ -1,221 +1,231 @@
-"""The default cascade: one UBM, adapted to gender, emotion, speaker, and speaker in emotion. It sums over them."""
+"""The default cascade. It hears each utterance in the widest band that it can, and sums over gender and emotion."""
 
 import json
-import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Final, Self
 
 import h5py
 import numpy as np
 
-from emotk.compute.progress import map_with_progress
-from emotk.data.streams import describe_stream, find_stream
-from emotk.errors import count
-from emotk.evaluation.calibration import fit_scale
-from emotk.evaluation.metrics import label_indices
+from emotk.data.copies import Augmentation
+from emotk.data.streams import require_stream
+from emotk.errors import DataError, count
+from emotk.evaluation.scores import OK, UNKNOWN, Scores
 from emotk.features.frontend import FrontEnd
-from emotk.features.moments import Standardiser
-from emotk.features.normalisation import standardised
 from emotk.features.table import Features, Stream
 from emotk.formats import container
-from emotk.gmm.mixtures import Mixtures
 from emotk.recogniser import Facts
-from emotk.systems.cascade.adapted import AdaptedClasses, adapt, add_up
-from emotk.systems.cascade.model import EMOTION, SPEAKER, Cascade, Evidence
-from emotk.systems.cascade.options import count_by_speaker, list_options
-from emotk.systems.gmm_hmm.parts import write_mixtures
-from emotk.systems.gmm_hmm.ubm import train_ubm, ubm_statistics
+from emotk.systems.cascade.band import Band
+from emotk.systems.cascade.band_layout import read_band, write_band
+from emotk.systems.cascade.model import EMOTION, MATCH, SPEAKER, Cascade, Evidence
+from emotk.systems.cascade.options import check_plain, count_by_speaker, list_options, option_indices
+from emotk.systems.cascade.segments import TrainingSegments, is_narrow
 from emotk.utterances import Utterances
 
-log = logging.getLogger(__name__)
-
-# The frames that a Gaussian needs to move its mean halfway from the level above.
-_SHARED_RELEVANCE, _SPEAKER_RELEVANCE, _EMOTION_RELEVANCE = 16, 16, 60
-_EVERYONE = "everyone"  # the column of the one shared class, if there is no gender or emotion
-_HELD_OUT = 2000  # utterances are enough to calibrate one number
-
-
-@dataclass(frozen=True, eq=False)
-class Background:
-    """The UBM, with the features that it reads."""
-
-    front_end: FrontEnd
-    standardiser: Standardiser
-    ubm: Mixtures
-
-    def statistics(self, stream: Stream, rows: np.ndarray | None = None) -> np.ndarray:
-        return ubm_statistics(self.ubm, standardised(stream, self.standardiser, rows))
-
-    def sum_by_cell(self, stream: Stream, cells: np.ndarray, size: int, jobs: int | None) -> np.ndarray:
-        """The statistics of each cell's utterances together."""
-        shards = stream.shards()
-        totals = np.zeros((size, self.ubm.weights.size, self.ubm.dims + 1), np.float32)
-        results = map_with_progress(lambda rows: self.statistics(stream, rows), shards, jobs, "adapting")
-        for rows, sums in zip(shards, results, strict=True):
-            for cell, addend in zip(cells[rows], sums, strict=True):
-                totals[cell] += addend
-        return totals
-
-    def activations(self, classes: AdaptedClasses, stream: Stream) -> np.ndarray:
-        """(U, L) log-likelihood ratios per frame."""
-        return classes.log_ratios(self.statistics(stream)) / stream.lengths[:, None]
+WIDE: Final = "wide"
+NARROW: Final = "narrow"
+_VERSION = 1  # of how utterances are cut, embedded and scored
+FAMILIAR = "familiar"  # the column that says whether an utterance sounds like the training data
+_UNFAMILIAR_SHARE = 0.25  # of a run's utterances, before it is remarked on
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class DefaultCascade(Cascade):
     system: ClassVar[str] = "default"
+    strangers_need: ClassVar[str] = "four or more in training, not counting those enrolled since"
 
-    background: Background
-    shared: AdaptedClasses  # by gender and emotion; speakers are adapted from these
-    speakers: AdaptedClasses
-    calibration: float = 1.0
+    front_end: FrontEnd
+    stages: tuple[str, ...]  # the columns that make the options, of which the speaker is the last
+    choices: Utterances  # the options; a speaker's are adjacent, one for each emotion
+    counts: np.ndarray  # (L,) training utterances
+    bands: Mapping[str, Band]  # one or both of WIDE and NARROW, in that order
+    heard_narrow: bool  # whether any training audio or copy was narrow-band
 
     @property
     def options(self) -> Utterances:
-        return self.speakers.options
+        return self.choices
 
     @property
     def scale(self) -> float:
-        return self.calibration
+        """Its activations are logits already, since each band has a scale of its own."""
+        return 1.0
 
     @property
     def class_counts(self) -> np.ndarray:
-        return count_by_speaker(self.options, self.options.ids.tolist(), self.speakers.counts)
+        return count_by_speaker(self.options, self.options.ids.tolist(), self.counts)
 
     @property
     def front_ends(self) -> list[FrontEnd]:
-        return [self.background.front_end]
+        return [self.front_end]
+
+    @property
+    def dims(self) -> int:
+        return len(next(iter(self.bands.values())).embedder.basis)
+
+    @property
+    def augmentation(self) -> Augmentation:
+        return Augmentation(self.settings["copies"], self.settings["seed"])
 
     def select_streams(self, features: Features) -> Features:
-        stream = find_stream(features, self.background.front_end, self.background.standardiser, self.source)
-        return replace(features, streams={stream.front_end.kind: stream})
+        stream = require_stream(features, self.front_end, self.source, self.dims)
+        features = replace(features, streams={stream.front_end.kind: stream})
+        check_plain(features)
+        return features
+
+    def score(self, batch: Features) -> Scores:
+        evidence, familiar = self._judge(batch)
+        table = batch.utterances.preceded_by({FAMILIAR: np.where(familiar, "yes", "no").astype(object)})
+        return self._table(table, np.full(len(batch), OK, object), evidence)
+
+    def undecided(self, utterances: Utterances, status: np.ndarray) -> Scores:
+        return super().undecided(
+            utterances.preceded_by({FAMILIAR: np.full(len(utterances), "", object)}), status
+        )
 
     def evidence(self, batch: Features) -> Evidence:
-        """Each column's margin of one table of probabilities."""
+        return self._judge(batch)[0]
+
+    def _judge(self, batch: Features) -> tuple[Evidence, np.ndarray]:
+        """The evidence, and whether each utterance is familiar."""
         codes = self.codes(self.options)
         allowed = self.allowed(batch.utterances, codes)
         self.check_allowed(batch.utterances, allowed)
-        logits = np.where(
-            allowed, self.scale * self.background.activations(self.speakers, batch.stream()), -np.inf
-        )
-        return {column: self.margin(column, logits, codes[column], np.logaddexp) for column in codes}
+        logits, matches, familiar = self._hear(batch.stream(), is_narrow(batch.utterances))
+        logits[~allowed] = -np.inf
+        evidence = {column: self.margin(column, logits, codes[column], np.logaddexp) for column in codes}
+        named = evidence[SPEAKER].argmax(axis=1)[:, None] == codes[SPEAKER]
+        return evidence | {MATCH: np.where(named, matches, -np.inf).max(axis=1)}, familiar
+
+    def _hear(self, stream: Stream, narrow: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(U, L) logits and matches, and (U,) whether each utterance is familiar.
+
+        The narrow band scores what the wide one cannot: a telephone's audio, and speakers enrolled from one.
+        """
+        if stream.dims != self.dims:
+            raise DataError(
+                f"{self.source} is damaged: its front end gives {stream.dims} dims, not {self.dims}."
+            )
+        logits, matches = np.full((2, len(stream), len(self.options)), np.nan)
+        familiar = np.zeros(len(stream), bool)
+        for name, band in self.bands.items():
+            wanted = np.isnan(logits) & band.heard
+            if name == WIDE and NARROW in self.bands:
+                wanted[narrow] = False
+            rows = np.flatnonzero(wanted.any(axis=1))
+            if not len(rows):
+                continue
+            cosines, emotions, colouring = band.activations(stream.take(rows))
+            first = np.isnan(logits[rows]).all(axis=1)
+            familiar[rows[first]] = colouring[first] <= band.calibration.most_colouring
+            joint = _joint_logits(
+                band.calibration.speaker_scale * cosines,
+                band.calibration.emotion_scale * emotions,
+                len(self.labels),
+            )
+            logits[rows] = np.where(wanted[rows], joint, logits[rows])
+            matches[rows] = np.where(wanted[rows], band.matches(cosines), matches[rows])
+        if not self.heard_narrow:
+            familiar[narrow] = False
+        return logits, matches, familiar
+
+    def remarks(self, scores: Scores) -> Iterator[str]:
+        heard = scores.utterances.take((scores.status == OK) | (scores.status == UNKNOWN))
+        unheard = is_narrow(heard) & (not self.heard_narrow)
+        unfamiliar = heard.get(FAMILIAR) == "no"
+        if unheard.any():
+            yield (
+                f"The audio of {unheard.sum()} of {count(len(heard), 'utterance')} is narrow-band, as from a "
+                f"telephone, and {self.source} never heard any. Train it with --augment."
+            )
+        elif unfamiliar.sum() > _UNFAMILIAR_SHARE * len(heard):
+            yield (
+                f"The audio of {unfamiliar.sum()} of {count(len(heard), 'utterance')} is unlike what "
+                f"{self.source} was trained on, so expect more errors. The column {FAMILIAR} says which."
+            )
 
     def with_speakers(self, features: Features, jobs: int | None) -> Self:
-        table, by = features.utterances, self.speakers.by
-        options = list_options(table, by, self.names.get(EMOTION))
-        sums = self.background.sum_by_cell(features.stream(), _cells(table, by, options), len(options), jobs)
+        segments = TrainingSegments.of(features)
+        options = list_options(features.utterances, self.stages, self.names.get(EMOTION))
+        bands = {
+            name: band.with_speakers(
+                segments_for(name, segments, NARROW in self.bands), self.stages, options, self.options, jobs
+            )
+            for name, band in self.bands.items()
+        }
         return replace(
-            self, speakers=self.speakers.join(_adapt_speakers(self.shared, table, by, options, sums))
+            self,
+            choices=Utterances.concatenate([self.options, options]),
+            counts=np.concatenate([self.counts, count_by_option(features.utterances, self.stages, options)]),
+            bands=bands,
         )
 
     def describe_stages(self) -> Facts:
-        yield from describe_stream(self.background.front_end, self.background.standardiser)
-        yield "UBM", count(self.background.ubm.weights.size, "Gaussian")
-        yield "adapted", f"{count(len(self.options), 'model')} by {', '.join(self.speakers.by)}"
-        yield "calibration", f"probabilities are softmax({self.scale:.3g} x activation)"
+        yield "features", self.front_end.describe(self.dims)
+        yield "voices", f"{count(len(self.options), 'model')} by {', '.join(self.stages)}"
+        for name, band in self.bands.items():
+            speakers, embedder = len(set(self.options[SPEAKER][band.heard])), band.embedder
+            gaussians = " and ".join(str(len(aligner.means)) for aligner in embedder.aligners)
+            nuisance = count(len(embedder.nuisance), "nuisance direction")
+            yield f"{name} band", f"{count(speakers, 'speaker')}; UBMs of {gaussians} Gaussians; {nuisance}"
 
     def write(self, group: h5py.Group) -> None:
         super().write(group)
-        for number, (classes, scale) in enumerate([(self.shared, 1.0), (self.speakers, self.scale)]):
-            stage = group.create_group(f"stages/{number}")
-            stage.attrs.update(by=json.dumps(classes.by), scale=scale, facts="{}")
-            container.write_texts(stage, "labels", classes.options.ids)
-            container.write_utterances(stage, "options", classes.options)
-            stage["counts"] = classes.counts
-            branch = stage.create_group("branches/0")
-            branch.attrs["weight"] = 1.0
-            container.write_front_end(branch, self.background.front_end)
-            container.write_standardiser(branch, self.background.standardiser)
-            write_mixtures(branch.create_group("adapted"), self.background.ubm)
-            branch["adapted/shifts"] = classes.shifts
+        container.require_version(group, 2)
+        group.attrs.update(by=json.dumps(self.stages), heard_narrow=self.heard_narrow, version=_VERSION)
+        container.write_front_end(group, self.front_end)
+        container.write_utterances(group, "options", self.options)
+        group["counts"] = self.counts
+        for name, band in self.bands.items():
+            write_band(group.create_group(f"bands/{name}"), band)
 
 
-def train_default(
-    features: Features, by: tuple[str, ...], settings: Mapping[str, Any], jobs: int | None
-) -> DefaultCascade:
-    """`by` ends with the speaker."""
-    table, stream = features.utterances.assign(**{_EVERYONE: ["all"] * len(features)}), features.stream()
-    log.info("a universal background model")
-    ubm, standardiser = train_ubm(stream, settings["mixtures"], settings["passes"], settings["seed"], jobs)
-    background = Background(stream.front_end, standardiser, ubm)
-    emotions = table.groups([EMOTION])[0] if EMOTION in by else None
-    options, held_out = list_options(table, by, emotions), _held_out(table)
-    cells = _cells(table, by, options)
-    # The held-out utterances have cells of their own, after the others.
-    kept, held = np.split(
-        background.sum_by_cell(stream, cells + len(options) * held_out, 2 * len(options), jobs), 2
-    )
-
-    def adapted(sums: np.ndarray) -> tuple[AdaptedClasses, AdaptedClasses]:
-        shared = _adapt_shared(table, by[:-1], emotions, options, sums)
-        return shared, _adapt_speakers(shared, table, by, options, sums)
-
-    scale, rows = 1.0, np.flatnonzero(held_out)
-    if len(rows):
-        rows = rows[:: len(rows) // _HELD_OUT + 1]
-        trial, unheard = adapted(kept)[1], stream.take(rows)
-        parts = map_with_progress(
-            lambda shard: background.activations(trial, unheard.take(shard)),
-            unheard.shards(),
-            jobs,
-            "calibrating",
-        )
-        variants = len(emotions) if emotions else 1  # a speaker's options are adjacent
-        scale = fit_scale(np.concatenate(list(parts)), cells[rows] // variants, variants)
-    shared, speakers = adapted(kept + held)
+def read_default(group: h5py.Group, fields: dict[str, Any]) -> DefaultCascade:
+    """`fields` are those that every cascade has."""
+    source = fields["source"]
+    if (version := container.whole_attribute(group, "version")) != _VERSION:
+        raise DataError(f"{source} is a cascade of version {version}, which this emotk lacks. Upgrade emotk.")
+    if container.facts_attribute(group, "settings", {"copies": int}).get("copies", -1) < 0:
+        raise ValueError("its number of copies is missing")
+    by, options = container.names_attribute(group, "by"), container.read_utterances(group["options"], source)
+    if by[-1] != SPEAKER or any(column not in options for column in by) or not _in_blocks(options):
+        raise ValueError("its options do not fit its models")
+    places = group["bands"]
+    bands = {name: read_band(places[name], len(options)) for name in (WIDE, NARROW) if name in places}
+    if not bands or not list(bands.values())[-1].heard.all():
+        raise ValueError("some of its speakers have no model")
     return DefaultCascade(
-        settings=settings, background=background, shared=shared, speakers=speakers, calibration=scale
+        **fields,
+        front_end=container.read_front_end(group),
+        stages=by,
+        choices=options,
+        counts=container.numbers(group, "counts", len(options), dtype=np.int64),
+        bands=bands,
+        heard_narrow=container.flag_attribute(group, "heard_narrow"),
     )
 
 
-def _held_out(table: Utterances) -> np.ndarray:
-    """Every third of each speaker's texts, or else utterances. They calibrate what the rest have trained."""
-    held_out, speakers = np.zeros(len(table), bool), table.groups([SPEAKER])[1]
-    for speaker in range(speakers.max() + 1):
-        rows = np.flatnonzero(speakers == speaker)
-        texts = np.unique(table.get("text")[rows], return_inverse=True)[1]
-        held_out[rows] = (texts if texts.any() else np.arange(len(rows))) % 3 == 1
-    return held_out
+def _in_blocks(options: Utterances) -> bool:
+    """Whether each speaker has as many adjacent options as every other."""
+    speakers = list(dict.fromkeys(options[SPEAKER]))
+    return np.repeat(speakers, len(options) // len(speakers)).tolist() == options[SPEAKER].tolist()
 
 
-def _cells(table: Utterances, by: tuple[str, ...], options: Utterances) -> np.ndarray:
-    """Each row's index among the options."""
-    if by == (_EVERYONE,):
-        return np.zeros(len(table), int)
-    return label_indices(table.keys(by), options.ids.tolist())
+def segments_for(band: str, segments: TrainingSegments, has_narrow_band: bool) -> TrainingSegments:
+    """Those that a band learns from. Narrow-band recordings are left to the narrow band, if there is one."""
+    return segments.take(segments.recorded_wide) if band == WIDE and has_narrow_band else segments
 
 
-def _classes(
-    table: Utterances, by: tuple[str, ...], options: Utterances, shifts: np.ndarray
-) -> AdaptedClasses:
-    return AdaptedClasses(
-        by, options, np.bincount(_cells(table, by, options), minlength=len(options)), shifts
-    )
+def count_by_option(table: Utterances, by: tuple[str, ...], options: Utterances) -> np.ndarray:
+    return np.bincount(option_indices(table, by, options)[~table.is_copy], minlength=len(options))
 
 
-def _adapt_shared(
-    table: Utterances,
-    levels: tuple[str, ...],
-    emotions: tuple[str, ...] | None,
-    options: Utterances,
-    sums: np.ndarray,
-) -> AdaptedClasses:
-    """The UBM adapted to gender, and then to emotion within gender, from the sums of the speakers' options."""
-    by = levels or (_EVERYONE,)
-    shared = list_options(table, by, emotions)
-    totals = add_up(sums, _cells(options, by, shared), len(shared))
-    shifts = np.zeros_like(totals[..., :-1])
-    for depth in range(len(levels)):
-        shifts = adapt(shifts, totals, shared.groups(levels[: depth + 1])[1], _SHARED_RELEVANCE)
-    return _classes(table, by, shared, shifts)
+def _joint_logits(voices: np.ndarray, emotions: np.ndarray, speakers: int) -> np.ndarray:
+    """(U, L) the speaker's logit, which is summed over his or her voices, plus ln P(emotion | speaker)."""
+    voices, emotions = voices.reshape(len(voices), speakers, -1), emotions.reshape(len(voices), speakers, -1)
+    return (_log_sum_exp(voices) + emotions - _log_sum_exp(emotions)).reshape(len(voices), -1)
 
 
-def _adapt_speakers(
-    shared: AdaptedClasses, table: Utterances, by: tuple[str, ...], options: Utterances, sums: np.ndarray
-) -> AdaptedClasses:
-    shifts = shared.shifts[_cells(options, shared.by, shared.options)]
-    shifts = adapt(shifts, sums, options.groups([SPEAKER])[1], _SPEAKER_RELEVANCE)
-    if EMOTION in by:
-        shifts = adapt(shifts, sums, np.arange(len(options)), _EMOTION_RELEVANCE)
-    return _classes(table, by, options, shifts)
+def _log_sum_exp(logits: np.ndarray) -> np.ndarray:
+    top = logits.max(axis=2, keepdims=True)
+    return top + np.log(np.exp(logits - top).sum(axis=2, keepdims=True))

@@ -15,8 +15,8 @@ from emotk.features.table import Features
 from emotk.formats.files import PathLike
 from emotk.recogniser import score_features
 from emotk.systems.cascade.model import EMOTION, GENDER, SPEAKER, Cascade
-from emotk.systems.cascade.options import check_speakers
-from emotk.utterances import Utterances
+from emotk.systems.cascade.options import check_speakers, without_orphans
+from emotk.utterances import COPY_OF, NARROW_BAND, Utterances
 
 log = logging.getLogger(__name__)
 
@@ -50,13 +50,15 @@ def enrol(
     """
     before: Cascade = storage.load_as(cascade, "cascade")
     corpus = Corpus.of(data, Reading(channel=channel, skip_bad=skip_bad, jobs=jobs))
+    if not isinstance(corpus.only, Features):
+        corpus = replace(corpus, reading=replace(corpus.reading, augmentation=before.augmentation))
     if speaker is None and SPEAKER not in corpus.utterances:
         raise DataError(f"{corpus.source} does not say who is speaking. Give a name with --speaker.")
     everyone = _named(corpus.utterances, speaker)
     everyone.check_classes([SPEAKER])
     check_speakers(everyone, before)
     features = usable_features(corpus, before, ModelRate(before.front_ends).check)
-    features = replace(features, utterances=_named(features.utterances, speaker))
+    features = without_orphans(replace(features, utterances=_named(features.utterances, speaker)))
     if lost := set(everyone[SPEAKER]) - set(features.utterances[SPEAKER]):
         raise DataError(f"{corpus.source} has no usable utterance of {some(sorted(lost))}.")
     return before.with_speakers(replace(features, utterances=_completed(before, features, jobs)), jobs)
@@ -79,13 +81,16 @@ def _completed(cascade: Cascade, features: Features, jobs: int | None) -> Uttera
     labels = {column: table.get(column) for column in columns}
     if incomplete := [column for column in columns if not all(labels[column])]:
         decisions = score_features(cascade, features, jobs).utterances
+        places = {name: row for row, name in enumerate(decisions.ids)}  # a copy takes its source's
+        decisions = decisions.take(np.array([places[name] for name in table.source_ids]))
         for column in incomplete:
             given, decided = labels[column], decisions[f"predicted_{column}"]
             log.info("deciding the %s of %s", column, count((given == "").sum(), "utterance"))
             if column == GENDER:
                 decided = _one_gender_each(table[SPEAKER], given, decided)
             labels[column] = np.where(given == "", decided, given)
-    return Utterances({"id": table.ids, SPEAKER: table[SPEAKER], **labels}, table.source)
+    kept = {name: table[name] for name in ("id", SPEAKER, COPY_OF, NARROW_BAND) if name in table}
+    return Utterances(kept | labels, table.source)
 
 
 def _one_gender_each(speakers: np.ndarray, given: np.ndarray, decided: np.ndarray) -> np.ndarray:

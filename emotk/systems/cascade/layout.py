@@ -7,8 +7,8 @@ import numpy as np
 
 from emotk import defaults
 from emotk.formats import container
-from emotk.systems.cascade.adapted import AdaptedClasses
-from emotk.systems.cascade.default import Background, DefaultCascade
+from emotk.systems.cascade.adapted import AdaptedCascade, AdaptedClasses, Background
+from emotk.systems.cascade.default import read_default
 from emotk.systems.cascade.model import SPEAKER, Cascade
 from emotk.systems.cascade.paper import PaperCascade, Stage
 from emotk.systems.gmm_hmm import layout as gmm_hmm
@@ -32,6 +32,8 @@ def read(group: h5py.Group, source: str) -> Cascade:
         "rivals": container.whole_attribute(group, "rivals", min(1, len(group["impostors"]))),
         "source": source,
     }
+    if "bands" in group and not paper:
+        return read_default(group, fields)
     stages = container.numbered(group, "stages")
     if SPEAKER not in container.names_attribute(stages[-1], "by"):
         raise ValueError("its last stage is not by speaker")
@@ -44,7 +46,7 @@ def read(group: h5py.Group, source: str) -> Cascade:
     )
     shared, speakers = (_read_adapted(stage, background, source) for stage in stages)
     scale = read_model_fields(stages[-1], source)["scale"]
-    return DefaultCascade(
+    return AdaptedCascade(
         **fields, background=background, shared=shared, speakers=speakers, calibration=scale
     )
 

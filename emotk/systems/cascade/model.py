@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 import h5py
 import numpy as np
 
+from emotk.data.copies import Augmentation
 from emotk.errors import DataError, UsageError, count, some
 from emotk.evaluation.detection import match_of
 from emotk.evaluation.metrics import label_indices
@@ -21,7 +22,12 @@ from emotk.utterances import Utterances
 GENDER, EMOTION, SPEAKER = "gender", "emotion", "speaker"
 COLUMNS = GENDER, EMOTION, SPEAKER
 
-Evidence = dict[str, np.ndarray]  # for each column that is decided, the (N, values) logits of its values
+MATCH = "match"
+FEWEST_SPEAKERS = 4  # for one who is left out to be matched against enough others
+STRANGER_TRIALS = 2000  # that set a threshold
+
+# For each column that is decided, the (N, values) logits of its values. It may also have the (N,) MATCH.
+Evidence = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -34,6 +40,7 @@ class Cascade(Recogniser):
 
     kind: ClassVar[str] = "cascade"  # of its file
     system: ClassVar[str]  # "default" or "paper"
+    strangers_need: ClassVar[str] = "four or more, and two of each gender"  # of the speakers in training
 
     settings: Mapping[str, Any]  # of training, which enrolment follows
     impostors: np.ndarray = field(default_factory=lambda: np.empty(0))  # strangers' matches, sorted
@@ -66,6 +73,11 @@ class Cascade(Recogniser):
     @abstractmethod
     def describe_stages(self) -> Facts: ...
 
+    @property
+    def augmentation(self) -> Augmentation:
+        """The copies that enrolment makes."""
+        return Augmentation()
+
     @cached_property
     def names(self) -> dict[str, tuple[str, ...]]:
         """The genders, emotions and speakers that it can answer with."""
@@ -95,7 +107,7 @@ class Cascade(Recogniser):
         if not len(self.impostors):
             raise DataError(
                 f"{self.source} was trained on too few speakers to know what a stranger scores.\n"
-                "That takes four or more, and two of each gender."
+                f"That takes {self.strangers_need}."
             )
         # Each speaker enrolled since the trials is one more chance of a false accept.
         share, trials = self.rivals / len(self.labels), len(self.impostors)
@@ -141,7 +153,8 @@ class Cascade(Recogniser):
 
     def _table(self, utterances: Utterances, status: np.ndarray, evidence: Evidence) -> Scores:
         heard, activations = status == OK, evidence[SPEAKER] / self.scale
-        match, columns = match_of(activations), dict[str, np.ndarray]()
+        match = evidence[MATCH] if MATCH in evidence else match_of(activations)
+        columns = dict[str, np.ndarray]()
 
         def shown(values: np.ndarray) -> np.ndarray:
             return np.where(heard, np.array([f"{value:.6f}" for value in values], object), "")
@@ -154,7 +167,7 @@ class Cascade(Recogniser):
                 )
                 confidence = shown(softmax(evidence[column]).max(axis=1))
             columns |= {f"predicted_{column}": predicted, f"confidence_{column}": confidence}
-        columns["match"] = shown(match)
+        columns[MATCH] = shown(match)
         known = {"", *self.labels}
         columns["reference"] = np.array(
             [name if name in known else UNKNOWN for name in utterances.speakers_spelt_as(self.labels)], object

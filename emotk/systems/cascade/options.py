@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from emotk.errors import DataError, some
+from emotk.evaluation.metrics import label_indices
 from emotk.evaluation.scores import UNKNOWN
 from emotk.features.table import Features
 from emotk.speakers import name_key
@@ -28,6 +29,21 @@ def list_options(table: Utterances, by: tuple[str, ...], emotions: Sequence[str]
     return options.assign(id=options.keys(by))
 
 
+def option_indices(table: Utterances, by: tuple[str, ...], options: Utterances) -> np.ndarray:
+    """Each row's index among the options."""
+    if len(options) == 1:
+        return np.zeros(len(table), int)
+    return label_indices(table.keys(by), options.ids.tolist())
+
+
+def add_up(rows: np.ndarray, groups: np.ndarray, size: int) -> np.ndarray:
+    """The sum of each group's rows."""
+    totals = np.zeros((size, *rows.shape[1:]), rows.dtype)
+    for group, row in zip(groups, rows, strict=True):
+        totals[group] += row
+    return totals
+
+
 def count_by_speaker(options: Utterances, classes: Sequence[str], counts: np.ndarray) -> np.ndarray:
     """Each speaker's training utterances, from each class's. A class that stands in for others adds none."""
     by_class = dict(zip(classes, counts, strict=True))
@@ -40,6 +56,12 @@ def check_plain(features: Features) -> None:
         raise DataError(
             f"{features.source} is normalised by {record.by}. Speakers are told apart on plain features."
         )
+
+
+def without_orphans(features: Features) -> Features:
+    """Without the copies of recordings that were themselves unusable."""
+    present = set(features.utterances.ids)
+    return features.take(np.flatnonzero([name in present for name in features.utterances.source_ids]))
 
 
 def has(table: Utterances, column: str) -> bool:

@@ -16,16 +16,13 @@ from emotk.features.frontend import FrontEnd
 from emotk.features.table import Features
 from emotk.formats.files import PathLike
 from emotk.recogniser import Trainer, score_features
-from emotk.systems.cascade.default import train_default
-from emotk.systems.cascade.model import COLUMNS, GENDER, SPEAKER, Cascade
-from emotk.systems.cascade.options import check_plain, check_speakers, has
+from emotk.systems.cascade.fit import train_default
+from emotk.systems.cascade.model import COLUMNS, FEWEST_SPEAKERS, GENDER, SPEAKER, STRANGER_TRIALS, Cascade
+from emotk.systems.cascade.options import check_plain, check_speakers, has, without_orphans
 from emotk.systems.cascade.paper import train_paper
 from emotk.systems.gmm_hmm.initialise import Topology
 from emotk.systems.gmm_hmm.reestimate import check_mixtures
 from emotk.utterances import Utterances
-
-_TRIALS = 2000  # utterances that set the threshold for strangers
-_FEWEST = 4  # speakers, for one of them to be matched against enough others
 
 
 def train_cascade(
@@ -124,6 +121,15 @@ class CascadeTrainer(Trainer):
         """The columns that each stage decides."""
         return [tuple(stage.split("+")) for stage in self.stages.split(",")]
 
+    def usual_copies(self, corpus: Corpus) -> int:
+        return 0 if self.system == "paper" else defaults.SPEAKER_COPIES
+
+    def training_features(self, corpus: Corpus) -> Features:
+        """Prepared audio need not be all at one rate, since the system tells a narrow band from a wide one."""
+        if self.front_ends[0].preparation:
+            corpus = replace(corpus, reading=replace(corpus.reading, rate=self.front_ends[0].rate))
+        return super().training_features(corpus)
+
     def check_labels(self, table: Utterances) -> None:
         check_speakers(table)
         for column in COLUMNS:
@@ -135,22 +141,21 @@ class CascadeTrainer(Trainer):
         return super().select_streams(features)
 
     def fit(self, features: Features) -> Cascade:
-        cascade: Cascade
+        features = without_orphans(features)
         if self.system == "paper":
-            cascade = train_paper(features, self.decisions, self.settings, self.jobs)
-        else:
-            cascade = train_default(features, sum(self.decisions, ()), self.settings, self.jobs)
-        return self._with_impostors(cascade, features)
+            return self._with_impostors(
+                train_paper(features, self.decisions, self.settings, self.jobs), features
+            )
+        return train_default(features, sum(self.decisions, ()), self.settings, self.jobs)
 
     def _with_impostors(self, cascade: Cascade, features: Features) -> Cascade:
         """A training utterance is a stranger's to all the models but its own speaker's."""
         table = features.utterances
         genders = Counter(dict(zip(table[SPEAKER], table.get(GENDER), strict=True)).values())
-        if (
-            genders.total() < _FEWEST or min(genders.values()) < 2
-        ):  # nobody shows how close a stranger can come
-            return cascade
-        rows = np.sort(np.random.default_rng(self.settings["seed"]).permutation(len(features))[:_TRIALS])
+        if genders.total() < FEWEST_SPEAKERS or min(genders.values()) < 2:
+            return cascade  # nobody shows how close a stranger can come
+        originals = np.flatnonzero(~table.is_copy)
+        rows = np.sort(np.random.default_rng(self.settings["seed"]).permutation(originals)[:STRANGER_TRIALS])
         trials = score_features(cascade.forced({SPEAKER: "wrong"}), features.take(rows), self.jobs)
         matches = np.sort(trials.utterances.numbers("match")[trials.ok])
         return replace(cascade, impostors=matches, rivals=len(cascade.labels) - 1)
@@ -167,5 +172,23 @@ def default_trainer(
 ) -> CascadeTrainer:
     labelled = ",".join(column for column in COLUMNS if column == SPEAKER or has(corpus.utterances, column))
     settings = {"mixtures": mixtures or defaults.SPEAKER_MIXTURES, "passes": passes, "seed": seed}
-    front_ends = new_front_ends(corpus, [kind or defaults.SPEAKER_KIND])
-    return CascadeTrainer("default", stages or labelled, tuple(front_ends), settings, corpus.reading.jobs)
+    front_end = _default_front_end(corpus, kind)
+    return CascadeTrainer("default", stages or labelled, (front_end,), settings, corpus.reading.jobs)
+
+
+def _default_front_end(corpus: Corpus, kind: str | None) -> FrontEnd:
+    """Audio is prepared, unless the kind says otherwise. Of features, the widest stream serves if none is named."""
+    usual = FrontEnd.parse(defaults.SPEAKER_KIND)
+    if not kind and not corpus.reading.rate and not isinstance(corpus.only, Features):
+        return usual
+    prepared = new_front_ends(
+        corpus, [kind or defaults.SPEAKER_KIND], settings={"preparation": usual.preparation}
+    )
+    if not isinstance(features := corpus.only, Features):
+        return prepared[0]
+    streams = list(features.streams.values())
+    if any(stream.front_end == prepared[0] for stream in streams):
+        return prepared[0]
+    return (
+        new_front_ends(corpus, [kind])[0] if kind else max(streams, key=lambda stream: stream.dims).front_end
+    )
