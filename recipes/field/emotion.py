@@ -15,7 +15,7 @@ import numpy as np
 import emotk
 
 
-def test_by_folds(training: Path, folder: Path, tests: list[Path], folds: int) -> None:
+def by_folds(training: Path, folder: Path, tests: list[Path], folds: int) -> None:
     """The i-th speaker in sorted order is in fold i mod `folds`, as in emo-xval."""
     features = emotk.load(training)
     models = [emotk.train(emotk.select(features, fold=(fold, folds), invert=True)) for fold in range(folds)]
@@ -37,7 +37,7 @@ def _of_speakers(features: emotk.Features, speakers: list[str]) -> emotk.Feature
     return emotk.Features(usable.utterances, usable.streams, skipped)
 
 
-def test_across(model_path: Path, manifest: Path, output: Path) -> None:
+def across_corpora(model_path: Path, manifest: Path, output: Path) -> None:
     model, test = emotk.load(model_path), emotk.load(manifest)
     shared = np.isin(model.labels, test["emotion"])
     scores = emotk.decode(model, test.take(np.isin(test["emotion"], model.labels)))
@@ -59,9 +59,9 @@ def main() -> None:
         across.add_argument(name, type=Path)
     arguments = parser.parse_args()
     if arguments.protocol == "folds":
-        test_by_folds(arguments.training, arguments.folder, arguments.tests, arguments.folds)
+        by_folds(arguments.training, arguments.folder, arguments.tests, arguments.folds)
     else:
-        test_across(arguments.model, arguments.manifest, arguments.output)
+        across_corpora(arguments.model, arguments.manifest, arguments.output)
 
 
 if __name__ == "__main__":

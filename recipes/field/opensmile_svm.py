@@ -39,10 +39,9 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("tests", type=Path, nargs="+")
     parser.add_argument("--folds", type=int, required=True)
-    parser.add_argument("--first", type=int, help="test only so many of the folds")
     arguments = parser.parse_args()
 
-    folds = [(fold, arguments.folds) for fold in range(arguments.folds)][: arguments.first]
+    folds = [(fold, arguments.folds) for fold in range(arguments.folds)]
     models = []
     for fold in folds:
         rest = emotk.select(emotk.load(arguments.training), fold=fold, invert=True)

@@ -16,6 +16,10 @@ from conditions import HARD
 import emotk
 
 
+def cell(figure: float, ece: float | None) -> str:
+    return f"{figure:.1f}" if ece is None else f"{figure:.1f} ({ece:.2f})"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -27,16 +31,14 @@ def main() -> None:
     rows: dict[tuple[str, str], dict[str, emotk.Results]] = defaultdict(dict)
     for path in arguments.predictions:
         corpus, _, system = path.parent.parts[-3:]
-        rows[corpus, system][path.stem] = emotk.evaluate(emotk.load(path))
+        rows[corpus, system][path.stem] = emotk.evaluate(path)
     conditions = list(dict.fromkeys(path.stem for path in arguments.predictions))
 
     print("| Corpus | System |", " | ".join(conditions), "| Mean of the hard ones |")
     print("|---" * (len(conditions) + 3) + "|")
     for (corpus, system), results in rows.items():
         figures = {name: 100 * getattr(result, arguments.measure) for name, result in results.items()}
-        cells = [
-            f"{figures[name]:.1f} ({results[name].ece:.2f})" if name in results else "" for name in conditions
-        ]
+        cells = [cell(figures[name], results[name].ece) if name in results else "" for name in conditions]
         hard = f"{mean(figures[name] for name in HARD):.1f}" if figures.keys() >= set(HARD) else ""
         print(f"| {corpus} | {system} |", " | ".join(cells), f"| {hard} |")
 
