@@ -53,7 +53,7 @@ def test_any_length_and_padding(tmp_path):
 
 def test_they_are_ordinary_features(tmp_path, toy):
     make("Whisper", tmp_path)
-    emotk.save(emotk.extract(toy / "all.csv", "VOICE:preparation=1", encoder=tmp_path), tmp_path / "x.h5")
+    emotk.save(emotk.extract(toy / "all.csv", "VOICE", encoder=tmp_path), tmp_path / "x.h5")
     features = emotk.load(tmp_path / "x.h5")
     for model in emotk.train(toy / "all.csv", encoder=tmp_path), emotk.initialise(features, stream="encoder"):
         emotk.save(model, tmp_path / "model.h5")

@@ -56,7 +56,14 @@ def test_alone_or_from_features_is_the_same(recogniser, unheard):
     assert_allclose(
         emotk.decode(recogniser, emotk.extract(unheard, "VOICE:preparation=1")).fused, batch, atol=1e-4
     )
+    assert_allclose(emotk.decode(recogniser, emotk.extract(unheard, "VOICE")).fused, batch, atol=1e-4)
     assert_allclose(emotk.decode(recogniser, unheard["path"][5]).fused[0], batch[5], atol=1e-4)
+
+
+def test_unprepared_features_without_their_recordings_are_refused(recogniser, unheard):
+    signals = emotk.Signals.of({"clip": soundfile.read(unheard["path"][0])[0]}, 16000)
+    with pytest.raises(emotk.DataError, match="preparation=1"):
+        emotk.decode(recogniser, emotk.extract(signals, "VOICE"))
 
 
 def test_rare_classes_are_not_given_up():

@@ -1,5 +1,7 @@
 """The one way from a corpus to usable features: read, augment, prepare, extract, normalise, screen, condense."""
 
+import logging
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -19,6 +21,8 @@ from emotk.evaluation.scores import UNREADABLE
 from emotk.features.frontend import USER, FrontEnd, name_streams
 from emotk.features.table import Features, spooled
 from emotk.utterances import NO_UTTERANCES, STATUS, Utterances
+
+log = logging.getLogger(__name__)
 
 
 class FeatureReader(ABC):
@@ -86,6 +90,14 @@ def map_batches(
     Every input is in some batch, if only in its `skipped`. Given `join_parts`, `work` gets a long recording in parts.
     """
     reading = corpus.reading
+    if isinstance(part, Features) and _lacks_only_preparation(part, reader):
+        log.info("%s was made without preparation, so its recordings are read instead", part.source)
+        yield from map_batches(
+            corpus, part.utterances, reader, work, check_rate=check_rate, join_parts=join_parts, title=title
+        )
+        if len(part.skipped):
+            yield work(Features(NO_UTTERANCES, {}, part.skipped))
+        return
     if isinstance(part, Features):
         if reading.augmentation.asked:
             raise UsageError(
@@ -106,6 +118,18 @@ def map_batches(
         )
     if len(features.skipped):
         yield work(Features(NO_UTTERANCES, {}, features.skipped))
+
+
+def _lacks_only_preparation(features: Features, reader: FeatureReader) -> bool:
+    """Whether these are plain features of the right kinds, but of unprepared recordings that are still there."""
+    streams = features.streams.values()
+    if any(stream.front_end.preparation or stream.normalised for stream in streams):
+        return False
+    for needed in reader.front_ends:
+        unprepared = replace(needed, preparation=0)
+        if needed == unprepared or not any(unprepared.accepts(stream.front_end) for stream in streams):
+            return False
+    return all(map(os.path.isfile, features.utterances.get("path")))
 
 
 def extraction_for(
