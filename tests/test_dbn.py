@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, log_softmax, logsumexp
 
+from emotk.compute.throttle import Throttle
 from emotk.dbn.backprop import Backpropagation
-from emotk.dbn.device import SAMPLED, SgdSettings, open_device
+from emotk.dbn.cpu import Cpu
+from emotk.dbn.device import LINEAR, SAMPLED, SgdSettings, open_device
 from emotk.dbn.network import Layer, sweep
 from emotk.dbn.rbm import ContrastiveDivergence, Rbm
 from emotk.dbn.windows import Windows, spans
@@ -108,6 +110,38 @@ def test_a_step_of_contrastive_divergence_is_its_formula(gaussian, hidden, count
     for found, old, velocity, gradient in zip(trainer.rbm.get(device), rbm, before, gradients, strict=True):
         assert_allclose(found, old + pace.momentum * velocity + pace.rate * gradient, atol=1e-5)
     assert error == pytest.approx(((v0 - v1) ** 2).mean(), rel=1e-5)
+
+
+def in_bfloat16(x):
+    return ((x.astype(np.float32).view(np.uint32) + 0x8000) & 0xFFFF0000).view(np.float32).astype(float)
+
+
+@pytest.mark.parametrize(("outputs", "inputs", "examples"), [(1, 1, 1), (50, 77, 100), (600, 1100, 128)])
+def test_bfloat16_products_are_those_of_the_rounded_factors(outputs, inputs, examples):
+    rng, device = np.random.default_rng(0), Cpu(2, bfloat16=True)
+    examples = device.columns(examples)
+    shapes = (outputs, inputs), (inputs, examples), (outputs, examples)
+    weights, x, h = (device.put_matrix(rng.standard_normal(shape)) for shape in shapes)
+    for a, b in (weights, x), (weights.T, h):
+        out = device.matrix(len(a), examples)
+        device.multiply(a, b, out, LINEAR, np.ones(len(a), np.float32))
+        assert_allclose(out, in_bfloat16(a) @ in_bfloat16(b) + 1, atol=1e-3)
+    scales, velocity = rng.standard_normal(examples, np.float32), device.matrix(outputs, inputs)
+    device.ascend(weights, velocity, h, x, scales, SgdSettings(1, 0, 0))
+    assert_allclose(velocity, in_bfloat16(h) @ in_bfloat16(x * scales).T, atol=1e-3)
+
+
+def test_threads_halve_on_a_crowded_machine_and_return_on_a_calm_one():
+    throttle = Throttle(8)
+    for threads in 4, 2, 1, 1:
+        throttle.adjust(crowded=True)
+        assert throttle.allowed == threads
+    for _ in range(10):
+        throttle.adjust(crowded=False)
+    assert throttle.allowed == 1
+    for _ in range(40):
+        throttle.adjust(crowded=False)
+    assert throttle.allowed == 8
 
 
 def test_samples_follow_their_probabilities_and_are_independent():

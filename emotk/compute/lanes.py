@@ -32,15 +32,20 @@ class _LanesType(types.Type):
         self.size = size
 
 
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _floats(kind.size)))
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, floats(kind.size)))
 
 
-def _floats(size: int) -> Any:
+def floats(size: int) -> Any:
     return ir.VectorType(ir.FloatType(), size)
 
 
-def _ints(size: int) -> Any:
+def ints(size: int) -> Any:
     return ir.VectorType(_INT, size)
+
+
+def broadcast(builder: Any, number: Any, size: int) -> Any:
+    first = builder.insert_element(floats(size)(None), number, _INT(0))
+    return builder.shuffle_vector(first, first, ints(size)(None))
 
 
 def padded(size: int, lanes: int = LANES) -> int:
@@ -63,9 +68,8 @@ def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
         def widen(kind: Any, value: Any) -> Any:
             if isinstance(kind, _LanesType):
                 return value
-            size, number = signature.return_type.size, context.cast(builder, value, kind, types.float32)
-            first = builder.insert_element(_floats(size)(None), number, _INT(0))
-            return builder.shuffle_vector(first, first, _ints(size)(None))
+            number = context.cast(builder, value, kind, types.float32)
+            return broadcast(builder, number, signature.return_type.size)
 
         return emit(builder, *map(widen, signature.args, values))
 
@@ -97,24 +101,24 @@ for _names in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fd
     _arithmetic(*_names)
 
 
-def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+def call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
     kind = ir.FunctionType(result, [operand.type for operand in operands])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
 
 def _power_of_two(builder: Any, n: Any) -> Any:
-    ints = _ints(n.type.count)
-    return builder.bitcast(builder.shl(builder.add(builder.fptosi(n, ints), ints(127)), ints(23)), n.type)
+    words = ints(n.type.count)
+    return builder.bitcast(builder.shl(builder.add(builder.fptosi(n, words), words(127)), words(23)), n.type)
 
 
 def _exponent(builder: Any, x: Any) -> Any:
-    ints = _ints(x.type.count)
-    return builder.sitofp(builder.sub(builder.lshr(builder.bitcast(x, ints), ints(23)), ints(127)), x.type)
+    words = ints(x.type.count)
+    return builder.sitofp(builder.sub(builder.lshr(builder.bitcast(x, words), words(23)), words(127)), x.type)
 
 
 splat, splat_wide = (_unary(lambda builder, x: x, size) for size in (LANES, WIDE))
-sqrt = _unary(lambda builder, x: _call(builder, f"llvm.sqrt.v{x.type.count}f32", x.type, x))
-rint = _unary(lambda builder, x: _call(builder, f"llvm.rint.v{x.type.count}f32", x.type, x))
+sqrt = _unary(lambda builder, x: call(builder, f"llvm.sqrt.v{x.type.count}f32", x.type, x))
+rint = _unary(lambda builder, x: call(builder, f"llvm.rint.v{x.type.count}f32", x.type, x))
 power_of_two = _unary(_power_of_two)
 exponent = _unary(_exponent)
 # Both give y where x is NaN.
@@ -124,14 +128,14 @@ minimum = _binary(lambda builder, x, y: builder.select(builder.fcmp_ordered("<",
 
 def _address(context: Any, builder: Any, kinds: Any, values: Any, size: int, down: int = 0) -> Any:
     """Of a vector at array[row + down, column]. The caller vouches that the row's values are adjacent."""
-    if kinds[0].dtype != types.float32:
-        raise TypeError("lanes come from float32 arrays")
+    if kinds[0].dtype not in (types.float32, types.uint32):
+        raise TypeError("lanes come from arrays of float32, or of words that hold pairs of bfloat16")
     array = context.make_array(kinds[0])(context, builder, values[0])
     row, column = (context.cast(builder, values[n], kinds[n], types.intp) for n in (1, 2))
     place = cgutils.get_item_pointer(
         context, builder, kinds[0], array, [builder.add(row, row.type(down)), column]
     )
-    return builder.bitcast(place, _floats(size).as_pointer())
+    return builder.bitcast(place, floats(size).as_pointer())
 
 
 def _loader(size: int) -> Any:
@@ -160,7 +164,7 @@ def prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         place = builder.bitcast(_address(context, builder, signature.args, values, 1), cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, _INT(0), _INT(2), _INT(1))
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), place, _INT(0), _INT(2), _INT(1))
 
     return types.none(array, row, column), lower
 
@@ -175,7 +179,7 @@ def transpose(_: Any, source: Any, row: Any, column: Any, target: Any, to_row: A
             builder.load(_address(context, builder, kinds, values, LANES, n), align=4) for n in range(LANES)
         ]
         zips = [
-            _ints(LANES)([_INT(start + n // 2 + n % 2 * LANES) for n in range(LANES)]) for start in (0, half)
+            ints(LANES)([_INT(start + n // 2 + n % 2 * LANES) for n in range(LANES)]) for start in (0, half)
         ]
         for _ in range(4):
             rows = [

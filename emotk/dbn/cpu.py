@@ -8,10 +8,14 @@ import numpy as np
 
 from emotk.compute.lanes import LANES, WIDE, aligned, padded
 from emotk.compute.shards import usable_cores
+from emotk.compute.throttle import Throttle
+from emotk.compute.tile import ROWS
 from emotk.dbn import minibatch, products
 from emotk.dbn.device import SgdSettings
+from emotk.dbn.pairing import TERMS, Words
 
 _WORTH_A_THREAD = 1 << 20  # multiplications
+_EDGE = max(WIDE, TERMS)  # kernels work on so many rows or columns at a time
 _NO_BIAS = np.zeros(1, np.float32)
 
 
@@ -21,21 +25,17 @@ class Cpu:
     name = "the CPU"
     sweep_columns = 128
 
-    def __init__(self, jobs: int | None = None) -> None:
-        self.jobs = min(jobs or usable_cores(), numba.config.NUMBA_NUM_THREADS)
-        if self.jobs > 1:
-            numba.set_num_threads(self.jobs)
+    def __init__(self, jobs: int | None = None, *, bfloat16: bool = False) -> None:
+        self.bfloat16 = bfloat16
+        self._throttle = Throttle(min(jobs or usable_cores(), numba.config.NUMBA_NUM_THREADS))
         self._scratch = cache(_zeros)
+        self._words = cache(_words)
 
     def columns(self, examples: int) -> int:
-        return padded(examples, WIDE)
+        return padded(examples, _EDGE if self.bfloat16 else WIDE)
 
     def matrix(self, rows: int, columns: int) -> np.ndarray:
-        # Kernels run over the edges into margins of zeros. An odd number of cache lines from row to row
-        # spreads a column over the whole cache.
-        return _zeros(padded(rows, WIDE) + products.ROWS, padded(columns, max(WIDE, 2 * LANES)) + LANES)[
-            :rows, :columns
-        ]
+        return _with_margins(1, rows, columns)[0]
 
     def put(self, values: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(values)
@@ -71,7 +71,11 @@ class Cpu:
     ) -> None:
         if (len(a), *b.shape) != (len(out), a.shape[1], out.shape[1]):
             raise ValueError(f"{a.shape} times {b.shape} is not {out.shape}")
-        scratch = self._scratch(self._threads(a.size * b.shape[1]), products.ROWS, WIDE)
+        threads = self._threads(a.size * b.shape[1])
+        words = None
+        if self.bfloat16:
+            left, right = (products.BLOCK, products.DEPTH), (products.DEPTH, padded(b.shape[1], WIDE))
+            words = self._words(threads, left, right, transposed=a.strides[1] != a.itemsize)
         operands = (
             a,
             b,
@@ -80,9 +84,13 @@ class Cpu:
             0 if places is None else int(places[0, -1]),
             out if other is None else other,
             out,
-            scratch,
+            self._scratch(threads, ROWS, WIDE),
+            words,
         )
-        products.multiply(*operands) if len(scratch) > 1 else products.multiply_part(*operands, 0)
+        if threads > 1:
+            products.multiply(*operands)
+        else:
+            products.multiply_part(*operands, 0)
 
     def ascend(
         self,
@@ -93,10 +101,17 @@ class Cpu:
         scales: np.ndarray,
         sgd: SgdSettings,
     ) -> None:
-        rows = products.ROWS + products.PANEL // WIDE * len(scales)
-        scratch = self._scratch(self._threads(weights.size * len(scales)), rows, WIDE)
-        operands = weights, velocity, h, x, scales, *map(float, sgd), scratch
-        products.ascend(*operands) if len(scratch) > 1 else products.ascend_part(*operands, 0)
+        threads = self._threads(weights.size * len(scales))
+        panel_rows = products.PANEL // WIDE * len(scales)
+        scratch = self._scratch(threads, ROWS + panel_rows, WIDE)
+        words = None
+        if self.bfloat16:
+            words = self._words(threads, (len(h), len(scales) // 2), (panel_rows, WIDE), transposed=False)
+        operands = weights, velocity, h, x, scales, *map(float, sgd), scratch, words
+        if threads > 1:
+            products.ascend(*operands)
+        else:
+            products.ascend_part(*operands, 0)
 
     def ascend_bias(
         self, bias: np.ndarray, velocity: np.ndarray, h: np.ndarray, scales: np.ndarray, sgd: SgdSettings
@@ -115,7 +130,23 @@ class Cpu:
         minibatch.softmax_error(x, places[:, -1], totals)
 
     def _threads(self, multiplications: int) -> int:
-        return max(1, min(self.jobs, multiplications // _WORTH_A_THREAD))
+        return max(1, min(self._throttle.threads(), multiplications // _WORTH_A_THREAD))
+
+
+def _with_margins(count: int, rows: int, columns: int) -> np.ndarray:
+    """Matrices with margins of zeros, since kernels run over the edges.
+
+    An odd number of cache lines from row to row spreads a column over the whole cache.
+    """
+    whole = _zeros(count, padded(rows, _EDGE) + ROWS, padded(columns, _EDGE) + LANES)
+    return whole[:, :rows, :columns]
+
+
+def _words(threads: int, left: tuple[int, int], right: tuple[int, int], *, transposed: bool) -> Words:
+    lefts = (
+        _with_margins(threads, *left[::-1]).swapaxes(1, 2) if transposed else _with_margins(threads, *left)
+    )
+    return Words(lefts.view(np.uint32), _with_margins(threads, *right).view(np.uint32))
 
 
 def _zeros(*shape: int) -> np.ndarray:

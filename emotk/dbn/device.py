@@ -86,14 +86,16 @@ class Device(Protocol):
         """Turns log-probabilities into target - probability, and adds to totals each example's cross-entropy."""
 
 
-def open_device(name: str, jobs: int | None) -> Device:
+def open_device(name: str, jobs: int | None, *, bfloat16: bool = False) -> Device:
+    """`bfloat16` lets it round the factors of products, if it is quicker that way."""
     if name not in defaults.DEVICES:
         raise UsageError(f"There is no device {name!r}. The choices are: {some(defaults.DEVICES)}.")
     if name == "cuda":
         return _gpu()
+    from emotk.compute.bfloat16 import NATIVE
     from emotk.dbn.cpu import Cpu
 
-    return Cpu(jobs)
+    return Cpu(jobs, bfloat16=bfloat16 and NATIVE)
 
 
 @cache
@@ -106,6 +108,7 @@ def _gpu() -> Device:
         cause = str(error).strip().partition("\n")[0]
         raise UsageError(
             f"The device cuda cannot be used: {cause}.\n"
-            "It needs an NVIDIA GPU with its driver, and CuPy. In emotk's checkout, run pip install '.[cuda13]', "
-            "or '.[cuda12]' if nvidia-smi shows CUDA 12."
+            "It needs an NVIDIA GPU with its driver, and CuPy. In emotk's checkout, run pip install '.[cuda13]'.\n"
+            "For a card before Turing (such as a V100) or a driver before 580, run pip install '.[cuda12]' "
+            "in a new environment. Name any other extra in the same command, as in '.[cuda12,encoders]'."
         ) from None

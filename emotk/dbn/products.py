@@ -1,9 +1,11 @@
 """Matrix products for minibatches, with what follows them fused in.
 
 At 128 examples, BLAS spends a third of its time repacking weights and making separate passes over them.
-Here a tile of 6 x WIDE sums stays in registers, the weights are read where they lie, and each tile is
+Here the weights are read where they lie, and each tile of sums is
 finished (activation or update) while it is at hand. Every sum belongs to one thread, so the results do not
 depend on how many there are. Matrices come from `Cpu.matrix`, whose margins these kernels use.
+
+Given `words`, the factors are rounded to pairs of bfloat16 on their way into the same tile. Sums stay in float32.
 """
 
 import numpy as np
@@ -19,43 +21,17 @@ from emotk.compute.lanes import (
     maximum,
     minimum,
     prefetch,
-    splat_wide,
     store,
     transpose,
 )
+from emotk.compute.tile import ROWS, multiply_tile
 from emotk.dbn.device import LINEAR, SAMPLED, SLOPE
+from emotk.dbn.pairing import Words, pair_across, pair_down, pair_left, words_for
 
-ROWS = 6
-PANEL = (
-    64  # inputs packed at a time for an update, so that each visit to a row of weights takes several lines
-)
-_DEPTH = 256  # rows of the right factor that stay in the cache while the left one passes over them
-
-
-@inline
-def _three(x: np.ndarray, row: int, column: int) -> tuple[Lanes, Lanes, Lanes]:
-    return load_wide(x, row, column), load_wide(x, row + 1, column), load_wide(x, row + 2, column)
-
-
-@inline
-def _tile(
-    a: np.ndarray, row: int, b: np.ndarray, column: int, tile: np.ndarray, onto: np.ndarray, add: bool
-) -> None:
-    """tile = a[row : row + ROWS] @ b[:, column : column + WIDE], added if asked to that part of `onto`."""
-    s0 = s1 = s2 = s3 = s4 = s5 = splat_wide(0)
-    if add:
-        s0, s1, s2 = _three(onto, row, column)
-        s3, s4, s5 = _three(onto, row + 3, column)
-    i = np.uint64(row)
-    a0, a1, a2 = a[i], a[i + np.uint64(1)], a[i + np.uint64(2)]
-    a3, a4, a5 = a[i + np.uint64(3)], a[i + np.uint64(4)], a[i + np.uint64(5)]
-    for k in range(np.uint64(a.shape[1])):
-        x = load_wide(b, k, column)
-        prefetch(a, row + 2 * ROWS, k)  # when a is a transpose, each k is in another cache line
-        s0, s1, s2 = s0 + x * a0[k], s1 + x * a1[k], s2 + x * a2[k]
-        s3, s4, s5 = s3 + x * a3[k], s4 + x * a4[k], s5 + x * a5[k]
-    for n, total in enumerate((s0, s1, s2, s3, s4, s5)):
-        store(tile, n, 0, total)
+PANEL = 64  # inputs packed at a time for an update, so that a visit to a row of weights takes several lines
+DEPTH = 256  # rows of the right factor that stay in the cache while the left one passes over them
+BLOCK = 8 * ROWS  # rows of the left factor that are paired at a time
+_UNFINISHED = -1  # a way to finish sums that have more terms to come
 
 
 @inline
@@ -83,9 +59,8 @@ def _finish(
         return x * (h * (1 - h))
     if finish == LINEAR:
         return x + bias[unit]
-    x = 1 / (
-        1 + exp(minimum(30, maximum(-30, 0 - x - bias[unit])))
-    )  # no denormal numbers, but NaN gets through
+    bounded = minimum(30, maximum(-30, 0 - x - bias[unit]))  # no denormal numbers, but NaN gets through
+    x = 1 / (1 + exp(bounded))
     if finish == SAMPLED:
         store(spare, 0, 0, x)
         draws = spare[0]
@@ -93,6 +68,36 @@ def _finish(
             draws[n] = uniform(key, (unit << 16) + column + n) < draws[n]
         store(other, unit, column, load_wide(spare, 0, 0))
     return x
+
+
+@kernel
+def _multiply_block(
+    a: np.ndarray,
+    b: np.ndarray,
+    top: int,
+    begun: bool,
+    finish: int,
+    bias: np.ndarray,
+    key: int,
+    other: np.ndarray,
+    out: np.ndarray,
+    tile: np.ndarray,
+) -> None:
+    """The rows of `out` from `top` become finish(a @ b), with the sums that they hold if they are `begun`."""
+    for row in range(0, len(a), ROWS):
+        for column in range(0, out.shape[1], WIDE):
+            operands = a, row, b, column, tile, out[top:], begun
+            # Each copy is compiled knowing a stride, which shortens its addresses.
+            if a.strides[1] == 4:  # noqa: SIM114
+                multiply_tile(*operands)
+            elif a.strides[0] == 4:
+                multiply_tile(*operands)
+            for n in range(min(ROWS, len(a) - row)):
+                unit = top + row + n
+                x = load_wide(tile, n, 0)
+                if finish != _UNFINISHED:
+                    x = _finish(x, finish, bias, key, other, unit, column, tile[n:])
+                store(out, unit, column, x)
 
 
 @kernel
@@ -104,27 +109,28 @@ def multiply_part(
     key: int,
     other: np.ndarray,
     out: np.ndarray,
-    scratch: np.ndarray,
+    tiles: np.ndarray,
+    words: Words | None,
     part: int,
 ) -> None:
     """This part's rows of out = finish(a @ b + bias)."""
-    tile, tiles = scratch[part], -(-len(a) // ROWS)
-    rows = range(tiles * part // len(scratch) * ROWS, tiles * (part + 1) // len(scratch) * ROWS, ROWS)
-    depth = -(-len(b) // max(1, len(b) // _DEPTH))
+    down = -(-len(a) // ROWS)
+    first = down * part // len(tiles) * ROWS
+    end = down * (part + 1) // len(tiles) * ROWS
+    depth = DEPTH if words is None else 2 * DEPTH
     for k in range(0, len(b), depth):
-        for row in rows:
-            for column in range(0, out.shape[1], WIDE):
-                operands = a[:, k : k + depth], row, b[k:], column, tile, out, k > 0
-                # Each copy is compiled knowing a stride, which shortens its addresses.
-                if a.strides[1] == 4:  # noqa: SIM114
-                    _tile(*operands)
-                elif a.strides[0] == 4:
-                    _tile(*operands)
-                for unit in range(row, min(row + ROWS, len(a))):
-                    x = load_wide(tile, unit - row, 0)
-                    if k + depth >= len(b):
-                        x = _finish(x, finish, bias, key, other, unit, column, tile[unit - row :])
-                    store(out, unit, column, x)
+        now = finish if k + depth >= len(b) else _UNFINISHED
+        if words is not None:
+            pair_down(b[k : k + depth], words.right[part])
+        for top in range(first, end, BLOCK):
+            block = a[top : min(top + BLOCK, end), k : k + depth]
+            rest = top, k > 0, now, bias, key, other, out, tiles[part]
+            if words is None:
+                _multiply_block(block, b[k:], *rest)
+            else:
+                left = words.left[part, : len(block), : words_for(block.shape[1])]
+                pair_left(block, left)
+                _multiply_block(left, words.right[part], *rest)
 
 
 @threaded
@@ -136,10 +142,11 @@ def multiply(
     key: int,
     other: np.ndarray,
     out: np.ndarray,
-    scratch: np.ndarray,
+    tiles: np.ndarray,
+    words: Words | None,
 ) -> None:
-    for part in prange(len(scratch)):
-        multiply_part(a, b, bias, finish, key, other, out, scratch, np.int64(part))
+    for part in prange(len(tiles)):
+        multiply_part(a, b, bias, finish, key, other, out, tiles, words, np.int64(part))
 
 
 @inline
@@ -150,6 +157,12 @@ def _pack(x: np.ndarray, first: int, scales: np.ndarray, panel: np.ndarray) -> N
             transpose(x, first + unit, example, panel, example, unit)
     for example in range(len(scales)):
         store(panel, example, 0, load_wide(panel, example, 0) * scales[example])
+
+
+@inline
+def _gradient(h: np.ndarray, row: int, panel: np.ndarray, tile: np.ndarray) -> None:
+    if h.strides[1] == 4:  # always so, but the compiler has to see it
+        multiply_tile(h, row, panel, 0, tile, tile, False)
 
 
 @kernel
@@ -163,24 +176,34 @@ def ascend_part(
     momentum: float,
     cost: float,
     scratch: np.ndarray,
+    words: Words | None,
     part: int,
 ) -> None:
     """This part's tiles of a step along the gradient h diag(scales) x'."""
-    tile, panels, down = scratch[part, :ROWS], scratch[part, ROWS:], -(-len(weights) // ROWS)
+    tile = scratch[part, :ROWS]
+    panels = scratch[part, ROWS:]
+    down = -(-len(weights) // ROWS)
     tiles = down * -(-weights.shape[1] // PANEL)
     first = tiles * part // len(scratch)
+    if words is not None:
+        pair_across(h, words.left[part])
     for number in range(first, tiles * (part + 1) // len(scratch)):
         row, left = number % down * ROWS, number // down * PANEL
         for column in range(left, min(left + PANEL, weights.shape[1]), WIDE):
-            panel = panels[(column - left) // WIDE * len(scales) :]
+            start = (column - left) // WIDE * len(scales)
+            panel = panels[start : start + len(scales)]
             if number == first or not row:
                 _pack(x, column, scales, panel)
+                if words is not None:
+                    pair_down(panel, words.right[part, start:])
             for unit in range(row, row + ROWS):
                 for line in range(column, column + WIDE, LANES):
                     prefetch(weights, unit, line)
                     prefetch(velocity, unit, line)
-            if h.strides[1] == 4:  # always so, but the compiler has to see it
-                _tile(h, row, panel, 0, tile, tile, False)
+            if words is None:
+                _gradient(h, row, panel, tile)
+            else:
+                _gradient(words.left[part, :, : words_for(len(scales))], row, words.right[part, start:], tile)
             for unit in range(row, min(row + ROWS, len(weights))):
                 w = load_wide(weights, unit, column)
                 gradient = load_wide(tile, unit - row, 0) - w * cost
@@ -200,6 +223,7 @@ def ascend(
     momentum: float,
     cost: float,
     scratch: np.ndarray,
+    words: Words | None,
 ) -> None:
     for part in prange(len(scratch)):
-        ascend_part(weights, velocity, h, x, scales, rate, momentum, cost, scratch, np.int64(part))
+        ascend_part(weights, velocity, h, x, scales, rate, momentum, cost, scratch, words, np.int64(part))

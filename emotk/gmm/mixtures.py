@@ -1,27 +1,16 @@
-"""P mixtures of M diagonal Gaussians, evaluated by one matrix product with [x, x^2, 1]."""
+"""P mixtures of M diagonal Gaussians."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from emotk.compute.jit import kernel
-from emotk.compute.lanes import LANES, aligned, exp, load, log, maximum, padded, splat, store
+from emotk.compute.lanes import WIDE, padded
 from emotk.errors import count
+from emotk.gmm import densities
 
-_BLOCK = 320 * 1024  # float32 values in a block of work: about an L2 cache, and long enough to hide Python
-_DEAD = -1e30  # the log weight of an absent Gaussian: finite, because BLAS multiplies it by zeros
-
-
-class Evaluation(NamedTuple):
-    """T frames under every Gaussian. T and W are padded to whole lanes."""
-
-    powers: np.ndarray  # (T, W) [x, x^2, 1] about the centre
-    width: int  # 2D + 1
-    densities: np.ndarray  # (PM, T) weighted densities, relative to the largest in each mixture
-    totals: np.ndarray  # (P, T) their sums
-    log_likelihoods: np.ndarray  # (P, T)
+_BLOCK = 1280 * 1024  # float32 values in a block of work: within a cache, and long enough to hide Python
+_DEAD = -1e30  # the log weight of an absent Gaussian: finite, because padding multiplies it by zero
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +31,7 @@ class Mixtures:
     @property
     def block_frames(self) -> int:
         """How many frames to evaluate at a time."""
-        return padded(max(_BLOCK // (self.weights.size + 2 * self.dims), 256))
+        return padded(max(_BLOCK // (self.weights.size + 2 * self.dims), 256), WIDE)
 
     @property
     def ceiling(self) -> float:
@@ -55,7 +44,7 @@ class Mixtures:
         constant = np.log(self.weights, out=np.full(self.weights.shape, _DEAD), where=self.weights > 0)
         constant -= 0.5 * (np.log(2 * np.pi * self.variances) + means**2 * precisions).sum(axis=2)
         rows = np.concatenate([means * precisions, -0.5 * precisions, constant[..., None]], axis=2)
-        return rows.reshape(self.weights.size, -1).astype(np.float32)
+        return densities.with_margin(rows.reshape(self.weights.size, -1))
 
     def describe(self) -> str:
         return f"{count(np.count_nonzero(self.weights), 'Gaussian')}, up to {self.weights.shape[1]} a state"
@@ -85,60 +74,11 @@ class Mixtures:
         weights, means, variances = map(np.concatenate, pairs)
         return replace(self, weights=weights, means=means, variances=variances)
 
-    def evaluate(self, frames: np.ndarray) -> Evaluation:
+    def evaluate(self, frames: np.ndarray, *, keep: bool = True) -> densities.Evaluation:
         if frames.shape[1] != self.dims:
             raise ValueError(f"frames have {frames.shape[1]} dims but the Gaussians have {self.dims}")
-        size, width = padded(len(frames)), 2 * self.dims + 1
-        powers = aligned(size, padded(width))
-        _powers(np.ascontiguousarray(frames, np.float32), self.centre[None].astype(np.float32), powers)
-        densities = np.matmul(self.projection, powers[:, :width].T, out=aligned(self.weights.size, size))
-        totals, log_likelihoods = np.empty((2, len(self), size), np.float32)
-        _mix(densities, totals, log_likelihoods)
-        return Evaluation(powers, width, densities, totals, log_likelihoods)
+        return densities.evaluate(frames, self.centre, self.projection, len(self), keep=keep)
 
     def log_likelihoods(self, frames: np.ndarray, offsets: np.ndarray | None = None) -> np.ndarray:
         """(T, D) frames to (T, P). Each frame stands alone, so the utterances' offsets do not matter."""
-        result, step = np.empty((len(self), len(frames)), np.float32), self.block_frames
-        for begin in range(0, len(frames), step):
-            block = frames[begin : begin + step]
-            result[:, begin : begin + step] = self.evaluate(block).log_likelihoods[:, : len(block)]
-        return result.T
-
-
-@kernel
-def _powers(frames: np.ndarray, centre: np.ndarray, powers: np.ndarray) -> None:
-    length, dims = frames.shape
-    for t in range(length):
-        store(powers, t, powers.shape[1] - LANES, splat(0))
-        if dims < LANES:
-            for d in range(dims):
-                x = frames[t, d] - centre[0, d]
-                powers[t, d], powers[t, dims + d] = x, x * x
-        else:
-            for step in range(0, dims, LANES):
-                d = min(step, dims - LANES)  # the last lanes overlap the ones before
-                xs = load(frames, t, d) - load(centre, 0, d)
-                store(powers, t, d, xs)
-                store(powers, t, dims + d, xs * xs)
-        powers[t, 2 * dims] = 1
-    for t in range(length, len(powers)):
-        for d in range(powers.shape[1]):
-            powers[t, d] = 0
-
-
-@kernel
-def _mix(densities: np.ndarray, totals: np.ndarray, log_likelihoods: np.ndarray) -> None:
-    """Log-sum-exp over each mixture's rows, which it leaves holding the terms of the sum."""
-    size = len(densities) // len(totals)
-    for p in range(len(totals)):
-        for t in range(0, densities.shape[1], LANES):
-            top, total = splat(-np.inf), splat(0)
-            for g in range(p * size, (p + 1) * size):
-                top = maximum(top, load(densities, g, t))
-            for g in range(p * size, (p + 1) * size):
-                # Stopping at e^-40 keeps denormal numbers, which are slow, out of the statistics.
-                term = exp(maximum(load(densities, g, t) - top, -40))
-                store(densities, g, t, term)
-                total += term
-            store(totals, p, t, total)
-            store(log_likelihoods, p, t, top + log(total))
+        return self.evaluate(frames, keep=False).log_likelihoods[:, : len(frames)].T

@@ -10,7 +10,8 @@ import numpy as np
 
 from emotk.compute.jit import inline, kernel
 from emotk.compute.lanes import LANES, Lanes, aligned, load, splat, store
-from emotk.gmm.mixtures import Evaluation, Mixtures
+from emotk.gmm.densities import Evaluation
+from emotk.gmm.mixtures import Mixtures
 
 _UNSEEN = 1e-3  # frames; with fewer, the sums are mostly rounding error
 _CHUNK = 256  # frames summed in float32 before the sum goes to float64

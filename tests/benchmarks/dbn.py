@@ -97,7 +97,7 @@ def cd_epochs(gaussian):
     peer = BernoulliRBM(1024, learning_rate=PACE.rate, batch_size=BATCH)
     binary = (batches > 0.5).astype(np.float32)
     return 10 * BATCH * 1024 * windows.width, [
-        emotk_cd(open_device("cpu", CORES), windows, gaussian),
+        emotk_cd(open_device("cpu", CORES, bfloat16=True), windows, gaussian),
         *(torch_epoch(torch_cd(windows.width, gaussian, dtype=own), batches, dtype=own) for own in DTYPES),
         lambda: [peer.partial_fit(batch) for batch in binary],
     ]
@@ -107,14 +107,16 @@ def tuning_epochs():
     windows, batches = data(True)
     weights = [inputs * outputs for inputs, outputs in pairwise(NETWORK)]
     return BATCH * (6 * sum(weights) - 2 * weights[0]), [
-        emotk_tuning(open_device("cpu", CORES), windows),
+        emotk_tuning(open_device("cpu", CORES, bfloat16=True), windows),
         *(torch_epoch(torch_tuning(dtype=own), batches, dtype=own) for own in DTYPES),
     ]
 
 
 def steps(peak, repeats):
     torch.set_num_threads(CORES)
-    rows = [["work", "emotk ms", "share of peak", "float32 PyTorch", "bfloat16 PyTorch", "scikit-learn"]]
+    rows = [
+        ["work", "emotk ms", "share of float32 peak", "float32 PyTorch", "bfloat16 PyTorch", "scikit-learn"]
+    ]
     works = {"CD-1, 1443 x 1024 Gaussian": cd_epochs(True), "CD-1, 1024 x 1024 Bernoulli": cd_epochs(False)}
     for name, (flop, epochs) in (works | {"fine-tuning, 1443 x 5 x 1024 x 16": tuning_epochs()}).items():
         rounds = [[call(epoch).seconds / STEPS for epoch in epochs] for _ in range(2 * repeats + 2)]
@@ -122,11 +124,11 @@ def steps(peak, repeats):
             rounds[1:], axis=0
         )  # in turns, so that all meet the same noise
         cells = [
-            f"{1e3 * single:.1f} ms, {verdict(single / ours, 2)}",
-            f"{1e3 * half:.1f} ms, {half / ours:.1f}x",
+            f"{1e3 * single:.1f} ms, {verdict(single / ours, 2.3)}",
+            f"{1e3 * half:.1f} ms, {verdict(half / ours, 1.3)}",
         ]
         cells.append(f"{1e3 * others[0]:.1f} ms, {verdict(others[0] / ours, 3)}" if others else "")
-        rows.append([name, f"{1e3 * ours:.1f}", verdict(100 * flop / ours / peak, 75, "%"), *cells])
+        rows.append([name, f"{1e3 * ours:.1f}", f"{flop / ours / peak:.0%}", *cells])
     show("One minibatch of 128", rows)
 
 

@@ -12,7 +12,7 @@ from tests.benchmarks import htk_peer
 from tests.benchmarks.timing import CORES, call, median, run, show, verdict
 
 PASSES, STATES, MIXTURES = 10, 3, 16
-TARGETS = {"emo-featx": (5, None), "emo-herest": (10, 10), "emo-align": (2.5, 10), "emo-decode": (8, 10)}
+TARGETS = {"emo-featx": (8, None), "emo-herest": (16, 10), "emo-align": (5, 10), "emo-decode": (18, 10)}
 BARE = """import h5py, numba, numpy
 @numba.njit(cache=True)
 def double(x):

@@ -14,7 +14,8 @@ from emotk.errors import DataError, UsageError, some
 from emotk.features.moments import Standardiser
 from emotk.features.table import Features, Stream
 from emotk.gmm import statistics as gmm
-from emotk.gmm.mixtures import Evaluation, Mixtures
+from emotk.gmm.densities import Evaluation
+from emotk.gmm.mixtures import Mixtures
 from emotk.hmm.graph import ergodic, left_to_right
 from emotk.systems.gmm_hmm.hmmset import HmmSet
 from emotk.systems.gmm_hmm.model import Branch, HmmModel
