@@ -2,7 +2,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
-CUDA ?= 13
+# CUDA 13 needs Turing (compute capability 7.5) or later, and a driver from 580. Older cards' drivers report it too.
+CUDA ?= $(shell nvidia-smi --query-gpu=compute_cap,driver_version --format=csv,noheader 2>/dev/null \
+	| awk -F, '$$1 < 7.5 || $$2 + 0 < 580 { old = 1 } END { print old ? 12 : 13 }')
+GPU_VENV := $(VENV)-cuda$(CUDA)
 export CREMAD
 
 .PHONY: install demo test test-minimums test-gpu lint bench bench-gpu clean
@@ -27,8 +30,14 @@ test: $(VENV)/with-dev
 test-minimums:
 	PYTHON="$(PYTHON)" .ci/minimums $(TESTS)
 
-test-gpu: $(VENV)/with-dev $(VENV)/with-cuda$(CUDA)
-	"$(BIN)/python" -m pytest --gpu tests/test_cuda.py
+# One pip command in an environment of its own, so that PyTorch and CuPy come with the same CUDA libraries.
+$(GPU_VENV)/installed: setup.cfg pyproject.toml
+	$(PYTHON) -m venv --clear $(GPU_VENV)
+	"$(GPU_VENV)/bin/python" -m pip install --quiet --editable '.[dev,bench,cuda$(CUDA)]'
+	touch $@
+
+test-gpu: $(GPU_VENV)/installed
+	"$(GPU_VENV)/bin/python" -m pytest --gpu tests/test_cuda.py
 
 lint: $(VENV)/with-dev
 	"$(BIN)/ruff" check .
@@ -40,8 +49,8 @@ lint: $(VENV)/with-dev
 bench: $(VENV)/with-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE "$(BIN)/python" -m tests.benchmarks $${CREMAD:+--cremad "$$CREMAD"} $(SUITES)
 
-bench-gpu: $(VENV)/with-cuda$(CUDA) $(VENV)/with-bench
-	"$(BIN)/python" -m tests.benchmarks.gpu
+bench-gpu: $(GPU_VENV)/installed
+	"$(GPU_VENV)/bin/python" -m tests.benchmarks.gpu
 
 clean:
-	rm -rf $(VENV) build *.egg-info .*_cache .hypothesis
+	rm -rf $(VENV) $(VENV)-cuda* build *.egg-info .*_cache .hypothesis
