@@ -25,7 +25,7 @@ def test_a_killed_command_leaves_the_old_file_and_the_next_run_tidies_up(sh, tmp
     old = (ROOT / "tests/format1/features.h5").read_bytes()
     (tmp_path / "x.h5").write_bytes(old)
     work = "emo-featx $TOY/all.csv --kind PYIN -o x.h5"
-    done = sh(f"set -m; {work} & {WRITING}; kill -{signal} $!; wait $!; echo $?")
+    done = sh(f"set -m; env --default-signal {work} & {WRITING}; kill -{signal} $!; wait $!; echo $?")
     assert int(done.stdout) > 128 and (tmp_path / "x.h5").read_bytes() == old
     assert signal == "KILL" or names(tmp_path) == ["x.h5"]
     sh("emo-featx $TOY/all.csv -o x.h5")
