@@ -62,9 +62,9 @@ def test_aibo_from_the_corpus_folder_to_both_reports(sh, tmp_path):
         page = (out / task / "report.html").read_text()
         assert f"{classes} classes, 20 test utterances" in page and page.count("<figure>") == 4
         uar = emotk.evaluate(emotk.load(out / task / "set/context11.h5")).uar
-        assert re.search(
-            rf"scheme B, 11 frames +{100 * uar:.2f} +\S+ +43\.42", (out / task / "results.txt").read_text()
-        )
+        ours, _, papers = (out / task / "results.txt").read_text().partition("Not your results")
+        assert re.search(rf"scheme B, 11 frames +{100 * uar:.2f} +\S+\n", ours) and "paper" not in ours
+        assert re.search(r"scheme B, 11 frames +43\.42", papers)
 
     assert commands(sh(run)) == []
     assert commands(sh(f"{run} -n TUNING_RATE=0.02")) == [

@@ -54,21 +54,19 @@ _TABLE_1 |= {
         strict=True,
     )
 }
-_BEST = {
-    ("set", True): "45.08 (1-state, 37 frames)",
-    ("set", False): "45.60 (scheme B, 57 frames)",
-    ("speaker", False): "46.36 (scheme B, 37 frames)",
-}
+_BEST = [
+    ["the paper's best", "test data normalised by", "UAR"],
+    ["single hybrid: 1-state, 37 frames", "set", "45.08"],
+    ["ensemble: scheme B, 57 frames", "set", "45.60"],
+    ["ensemble: scheme B, 37 frames", "speaker", "46.36"],
+]
 
 
 def parts(grids: Mapping[str, Grid], data: str) -> list[Part]:
-    found: list[Part] = [
-        f"{data} All figures are test UAR in %.\n"
-        "The paper's are for FAU Aibo's five classes, and compare with no other task."
-    ]
+    found: list[Part] = [f"{data} All figures are test UAR in %."]
     for norm, grid in grids.items():
         whose = ", which takes knowing the speakers" if norm == "speaker" else ""
-        found += [Heading(f"Test data normalised by {norm}{whose}"), _summary(norm, grid)]
+        found += [Heading(f"Test data normalised by {norm}{whose}"), _summary(grid)]
         if grid.against_gmm:
             found.append(
                 f"The chosen system against the best GMM-HMM:\n{describe_comparison(grid.against_gmm)}"
@@ -87,27 +85,32 @@ def parts(grids: Mapping[str, Grid], data: str) -> list[Part]:
             ],
             _singles(grid),
             "Table 1. Ensembles by equations 4 to 6, and their gain over the best member.",
-            _ensembles(grid, norm == "set"),
+            _ensembles(grid),
         ]
-    return found
+    return found + _papers_figures()
 
 
-def _summary(norm: str, grid: Grid) -> Table:
+def _papers_figures() -> list[Part]:
+    rows = [["the paper's ensemble", "UAR", "gain"]]
+    rows += [[str(system), f"{uar:.2f}", f"{gain:+.2f}"] for system, (uar, gain) in _TABLE_1.items()]
+    return [
+        Heading("Not your results: the paper's, on FAU Aibo"),
+        "Le and Mower Provost (2013) give these for its five classes. They compare with no other task.",
+        Table(_BEST),
+        "Its table 1, with the test data normalised by set.",
+        Table(rows),
+    ]
+
+
+def _summary(grid: Grid) -> Table:
     rows = [
-        ["", "system", "UAR", "paper"],
-        ["chosen on validation", str(grid.chosen), percent(grid.test[grid.chosen], 2), ""],
+        ["", "system", "UAR"],
+        ["chosen on validation", str(grid.chosen), percent(grid.test[grid.chosen], 2)],
     ]
     for single, name in (True, "single hybrid"), (False, "ensemble"):
         if systems := [s for s in grid.test if s.context != 0 and s.single == single]:
             best = max(systems, key=grid.test.__getitem__)
-            rows.append(
-                [
-                    f"best {name}, picked on test",
-                    str(best),
-                    percent(grid.test[best], 2),
-                    _BEST.get((norm, single), ""),
-                ]
-            )
+            rows.append([f"best {name}, picked on test", str(best), percent(grid.test[best], 2)])
     return Table(rows)
 
 
@@ -128,8 +131,8 @@ def _singles(grid: Grid) -> Table:
     return Table(rows)
 
 
-def _ensembles(grid: Grid, beside_paper: bool) -> Table:
-    rows = [["ensemble", "UAR", "gain", "paper's UAR", "paper's gain"]]
+def _ensembles(grid: Grid) -> Table:
+    rows = [["ensemble", "UAR", "gain"]]
     for system in sorted((s for s in grid.test if None in s), key=lambda s: (s.context or 0, s.states or 0)):
         members = [
             s for s in grid.test if s.single and (s.states == system.states or s.context == system.context)
@@ -137,8 +140,5 @@ def _ensembles(grid: Grid, beside_paper: bool) -> Table:
         gain = (
             f"{100 * (grid.test[system] - max(map(grid.test.__getitem__, members))):+.2f}" if members else ""
         )
-        paper = (
-            [f"{_TABLE_1[system][0]:.2f}", f"{_TABLE_1[system][1]:+.2f}"] if system in _TABLE_1 else ["", ""]
-        )
-        rows.append([str(system), percent(grid.test[system], 2), gain, *paper])
-    return Table([row if beside_paper else row[:3] for row in rows])
+        rows.append([str(system), percent(grid.test[system], 2), gain])
+    return Table(rows)

@@ -5,12 +5,14 @@ OUT = exp/aibo
 SIZE = quick
 DEVICE = auto
 
-# The data. BY lists the tasks. The test set is what TEST matches, or else fold FOLD of the speakers.
+# The data. BY lists the tasks. The test set is fold FOLD of the speakers, or else what TEST matches. With neither,
+# it is the rows with split=test, or fold 0/5 if there is no such column.
 BY := $(if $(value MANIFEST),emotion,emotion emotion2)
 WHERE =
-TEST = split=test
+TEST =
 FOLD =
-VALID_SPEAKERS = 6
+# Without a number, every fifth training speaker.
+VALID_SPEAKERS := $(if $(value MANIFEST),,6)
 SEED = 0
 
 # The grid. KIND is the networks' input; the GMM-HMMs that align it always read MFCC_E_D_A.
@@ -29,6 +31,7 @@ GAUSSIAN_RATE = 0.0001
 EPOCHS = 75
 RATE = 0.001
 EPOCH_FRAMES = 0
+PROCEDURE = paper
 TUNING_RATE = 0.01
 FINAL_RATE = 0.0001
 WEIGHT_COST = 0.0002
@@ -40,8 +43,9 @@ GAUSSIAN_RATE = 0.002
 EPOCHS = 2
 RATE = 0.02
 EPOCH_FRAMES = 250000
-TUNING_RATE = 0.1
-FINAL_RATE = 0.005
+PROCEDURE = default
+TUNING_RATE = 0.3
+FINAL_RATE = 0.03
 WEIGHT_COST = 0.00002
 AVERAGE = 16
 else
@@ -57,7 +61,7 @@ endif
 
 DESCENT := BATCH MOMENTUM WEIGHT_COST EPOCH_FRAMES SEED
 SETTINGS = CORPUS MANIFEST WHERE TEST FOLD VALID_SPEAKERS KIND TOPOLOGY BACKGROUND MIXTURES PASSES BY STATES CONTEXTS DEVICE JOBS \
-	LAYERS GAUSSIAN_EPOCHS GAUSSIAN_RATE EPOCHS RATE TUNING_RATE FINAL_RATE MAX_EPOCHS AVERAGE $(DESCENT)
+	LAYERS GAUSSIAN_EPOCHS GAUSSIAN_RATE EPOCHS RATE PROCEDURE TUNING_RATE FINAL_RATE MAX_EPOCHS AVERAGE $(DESCENT)
 
 include $(dir $(lastword $(MAKEFILE_LIST)))../common.mk
 $(foreach name,BY STATES CONTEXTS,$(call check_name,$(name),' '))
@@ -66,7 +70,10 @@ threads = $${JOBS:+--jobs "$$JOBS"}
 descent = --batch "$$BATCH" --momentum "$$MOMENTUM" --weight-cost "$$WEIGHT_COST" --epoch-frames "$$EPOCH_FRAMES" \
 	--seed "$$SEED" --device "$$DEVICE" $(threads)
 schedule = --layers "$$LAYERS" --gaussian-epochs "$$GAUSSIAN_EPOCHS" --epochs "$$EPOCHS"
-test_speakers = $(if $(FOLD),--fold "$$FOLD",--where "$$TEST")
+has_split = $(filter split,$(shell head -n 1 $(OUT)/all.csv 2>/dev/null | tr ',\r' '  '))
+usual_test = $(if $(has_split),--where split=test,--fold 0/5)
+test_speakers = $(if $(FOLD),--fold "$$FOLD",$(if $(value TEST),--where "$$TEST",$(usual_test)))
+valid_speakers = $(if $(VALID_SPEAKERS),--sample-groups "$$VALID_SPEAKERS" --seed "$$SEED",--fold 0/5)
 
 all: $(BY:%=$(OUT)/%/results.txt) | estimate
 	@cat $^
@@ -87,7 +94,7 @@ $(OUT)/test.csv: $(OUT)/all.csv $(call settings,TEST FOLD)
 
 $(OUT)/train.csv $(OUT)/valid.csv: $(OUT)/all.csv $(call settings,TEST FOLD VALID_SPEAKERS SEED)
 	emo-select $< $(test_speakers) --invert \
-	| emo-select - --sample-groups "$$VALID_SPEAKERS" --seed "$$SEED" $(if $(filter train.csv,$(@F)),--invert) -o $@
+	| emo-select - $(valid_speakers) $(if $(filter train.csv,$(@F)),--invert) -o $@
 
 # Features, normalised by speaker; the test set also as a whole, as in the challenge.
 
@@ -116,10 +123,10 @@ $1/hmm$2.h5: $(OUT)/mfcc.h5 $(call settings,TOPOLOGY BACKGROUND MIXTURES PASSES 
 $1/alignment$2.h5: $1/hmm$2.h5
 	emo-align $$< $(OUT)/mfcc.h5 -o $$@
 
-$1/hybrid$2-%.h5: $(OUT)/dbn%.h5 $1/alignment$2.h5 $(OUT)/valid.h5 $(call settings,TUNING_RATE FINAL_RATE MAX_EPOCHS AVERAGE)
+$1/hybrid$2-%.h5: $(OUT)/dbn%.h5 $1/alignment$2.h5 $(OUT)/valid.h5 $(call settings,PROCEDURE TUNING_RATE FINAL_RATE MAX_EPOCHS AVERAGE)
 	emo-finetune $1/hmm$2.h5 $(OUT)/train.h5 --dbn $$< --alignment $1/alignment$2.h5 --valid $(OUT)/valid.h5 \
-	--rate "$$$$TUNING_RATE" --final-rate "$$$$FINAL_RATE" --max-epochs "$$$$MAX_EPOCHS" --average "$$$$AVERAGE" \
-	$$(descent) -o $$@
+	--procedure "$$$$PROCEDURE" --rate "$$$$TUNING_RATE" --final-rate "$$$$FINAL_RATE" --max-epochs "$$$$MAX_EPOCHS" \
+	--average "$$$$AVERAGE" $$(descent) -o $$@
 endef
 
 define score_rules
