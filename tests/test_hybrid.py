@@ -5,13 +5,18 @@ import logging
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
 
 import emotk
 from emotk.dbn.device import open_device
+from emotk.dbn.network import random_layer
+from emotk.dbn.windows import Windows
 from emotk.features import table
 from emotk.formats.checkpoint import Checkpoint
 from emotk.systems.hybrid import annealing, pretrain
+from emotk.systems.hybrid.jitter import Jitter
 from emotk.systems.hybrid.sampling import Descent, FrameSampler
+from emotk.systems.hybrid.start import rescaled
 
 SMALL = {"context": 5, "layers": [40, 30]}
 
@@ -55,7 +60,9 @@ def test_a_hybrid_learns_and_serves_like_any_model(model, train, valid, toy, tmp
 
 
 def test_emissions_are_posteriors_over_the_states_shares(model, train, valid):
-    emission = emotk.finetune(model, train, valid=valid, max_epochs=1, **SMALL).hmms.emission
+    emission = emotk.finetune(
+        model, train, valid=valid, max_epochs=1, procedure="paper", **SMALL
+    ).hmms.emission
     states = emotk.align(model, train).states
     frames = np.random.default_rng(0).standard_normal((9, 39), np.float32)
     emitted = emission.log_likelihoods(frames, np.array([0, 9]))
@@ -63,18 +70,92 @@ def test_emissions_are_posteriors_over_the_states_shares(model, train, valid):
     assert emitted.max() <= emission.ceiling
 
 
-def test_a_worse_epoch_is_undone_and_halves_the_rate(model, train, valid, monkeypatch, caplog):
+def test_in_the_papers_procedure_a_worse_epoch_is_undone_and_halves_the_rate(
+    model, train, valid, monkeypatch, caplog
+):
     def run(uars, **options):
         monkeypatch.setattr(annealing, "uar_of", lambda _, script=iter(uars): next(script))  # noqa: B008
-        return emotk.finetune(model, train, valid=valid, **SMALL, **options)
+        return emotk.finetune(model, train, valid=valid, procedure="paper", **SMALL, **options)
 
     with caplog.at_level(logging.INFO, "emotk"):
         whole = run([0.5, 0.5, 0.4, 0.6] + [0.55] * 9)
     rates = [record.args[1] for record in caplog.records if "at rate" in record.msg]
     assert rates == [0.01, 0.01, 0.01, 0.005, 0.005, *(0.01 / 2**n for n in range(2, 7))]
-    assert whole.facts["valid_uar"] == 0.6
+    assert max(whole.facts["valid_uars"]) == 0.6
     assert_array_equal(parameters(whole), parameters(run([0.5, 0.5, 0.4, 0.6], max_epochs=4)))
     assert len(run([0.5] * 99, max_epochs=6).facts["valid_uars"]) == 6
+
+
+def test_by_default_the_rate_waits_and_a_late_epoch_near_the_best_is_chosen(
+    model, train, valid, monkeypatch, caplog
+):
+    def run(uars, **options):
+        monkeypatch.setattr(annealing, "uar_of", lambda _, script=iter(uars): next(script))  # noqa: B008
+        return emotk.finetune(model, train, valid=valid, epoch_frames=1280, **SMALL, **options)
+
+    monkeypatch.setattr(annealing, "PATIENCE", 20)  # two epochs
+    uars = [0.5, 0.4, 0.8, 0.3, 0.75] + [0.5] * 9
+    with caplog.at_level(logging.INFO, "emotk"):
+        whole = run(uars)
+    rates = [record.args[1] for record in caplog.records if "at rate" in record.msg]
+    assert rates == [0.3] * 5 + [0.15] * 2 + [0.075] * 2 + [0.0375] * 2
+    assert_array_equal(parameters(whole), parameters(run(uars, max_epochs=5)))
+    assert not np.array_equal(parameters(whole), parameters(run(uars, max_epochs=3)))
+
+
+@pytest.mark.parametrize("memory", [9, 0.15])
+def test_frames_are_drawn_by_their_weights_and_jittered_by_utterance(model, train, monkeypatch, memory):
+    monkeypatch.setattr(table, "SHARD_BYTES", 30_000)
+    stream, standardiser = train.stream(), model.branch.standardiser
+    sampler = FrameSampler(stream, standardiser, 5, open_device("cpu", 1), Descent(memory=memory))
+    plain = (np.concatenate(list(stream)) - standardiser.mean) / standardiser.deviation
+    early = np.arange(len(plain)) < len(plain) // 5
+    weights = np.where(early, 0.5 / early.mean(), 0.5 / (1 - early.mean()))
+    jitter = Jitter(np.eye(39)[0], 0, rounds=3)
+    drawn = []
+    for windows, centres, frames, _ in sampler.epoch(np.random.default_rng(0), "", weights, jitter):
+        shifts = windows.frames[centres] - plain[frames]
+        assert_allclose(shifts[:, 1:], 0, atol=1e-4)
+        utterances = np.searchsorted(sampler.offsets, frames, "right")
+        assert all(
+            np.ptp(shifts[utterances == one, 0]) < 1e-4 < abs(shifts[utterances == one, 0][0])
+            for one in set(utterances)
+        )
+        drawn.extend(frames)
+    assert len(drawn) == len(plain) and early[drawn].mean() == pytest.approx(0.5, abs=0.04)
+
+
+def test_rescaled_units_keep_their_directions_and_leave_saturation():
+    rng = np.random.default_rng(0)
+    frames = rng.standard_normal((5000, 20), np.float32)
+    before = [random_layer(30, 20, 3, rng), random_layer(10, 30, 3, rng)]
+    after = rescaled(before, open_device("cpu", 1), Windows(frames, np.array([0, 5000]), 1), rng)
+    for old, new, (mean, deviation) in zip(before, after, [(-3, 2), (-2, 1)], strict=True):
+        assert np.ptp(new.weights / old.weights, axis=1).max() < 1e-5
+        sums = frames @ new.weights.T + new.bias
+        assert_allclose(sums.mean(axis=0), mean, atol=0.25)
+        assert_allclose(sums.std(axis=0), deviation, rtol=0.15)
+        frames = expit(sums)
+
+
+def test_the_default_window_narrows_on_little_data(train):
+    frames = train.stream().lengths.sum()
+    units = [1, frames // (39 * 12), 256]
+    assert [emotk.pretrain(train, layers=[n], gaussian_epochs=1).context for n in units] == [37, 11, 5]
+
+
+def test_a_forked_worker_trains_too(sh):
+    script = """
+import multiprocessing, os, emotk
+def job():
+    emotk.pretrain(os.environ["TOY"] + "/all.h5", context=11, layers=[256], gaussian_epochs=1, jobs=2)
+job()
+worker = multiprocessing.get_context("fork").Process(target=job, daemon=True)
+worker.start()
+worker.join(60)
+print(worker.exitcode)
+"""
+    assert sh(f"python -c '{script}'").stdout == "0\n"
 
 
 @pytest.mark.parametrize("trainer", ["pretrain", "finetune"])

@@ -104,6 +104,7 @@ schedule = together(
         "--epochs", type=POSITIVE, default=defaults.BERNOULLI_EPOCHS, help="Epochs for each layer above it."
     ),
 )
+CONTEXT = f"{defaults.CONTEXT}, or fewer on little data"
 descent = together(
     click.option(
         "--batch",
@@ -116,9 +117,6 @@ descent = together(
         type=click.FloatRange(0, 1, max_open=True),
         default=defaults.MOMENTUM,
         help="The share of each update that carries over to the next.",
-    ),
-    click.option(
-        "--weight-cost", type=click.FloatRange(0), default=defaults.WEIGHT_COST, help="L2 penalty on weights."
     ),
     epoch_frames,
     click.option(
@@ -136,6 +134,7 @@ descent = together(
         help="Saved each epoch, resumed from, and removed at the end.",
     ),
     device,
+    click.option("--float32", is_flag=True, help="Multiply in float32, even where bfloat16 is quicker."),
     seed,
     jobs,
 )

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any
 
 import click
@@ -9,6 +10,10 @@ from emotk.cli import _options as options
 from emotk.cli import _outputs as outputs
 from emotk.cli._command import command, log
 from emotk.errors import count
+
+
+def _by_procedure(values: Mapping[str, float]) -> str:
+    return f"{values['default']:g}; paper: {values['paper']:g}"
 
 
 @command(
@@ -24,7 +29,7 @@ from emotk.errors import count
 @click.option(
     "--context",
     type=options.POSITIVE,
-    show_default=str(defaults.CONTEXT),
+    show_default=options.CONTEXT,
     help="Frames in a window, without --dbn.",
 )
 @click.option(
@@ -35,29 +40,44 @@ from emotk.errors import count
     help="Hidden units, without --dbn.",
 )
 @click.option(
-    "--rate", type=options.ABOVE_ZERO, default=defaults.TUNING_RATE, help="The first learning rate."
+    "--procedure",
+    type=click.Choice(defaults.PROCEDURES),
+    default="default",
+    help="emotk's way of training, or the paper's.",
+)
+@click.option(
+    "--rate",
+    type=options.ABOVE_ZERO,
+    show_default=_by_procedure(defaults.TUNING_RATE),
+    help="The first learning rate.",
 )
 @click.option(
     "--final-rate",
     type=options.ABOVE_ZERO,
-    default=defaults.FINAL_RATE,
+    show_default=f"--rate times {_by_procedure(defaults.FINAL_SHARE)}",
     help="Stop once the rate is below this.",
 )
 @click.option(
     "--average",
     type=options.POSITIVE,
-    default=defaults.AVERAGE,
+    show_default=_by_procedure(defaults.AVERAGE),
     metavar="N",
     help="End an epoch with the mean weights of N moments in its second half.",
 )
 @options.max_epochs
+@click.option(
+    "--weight-cost",
+    type=click.FloatRange(0),
+    show_default=_by_procedure(defaults.TUNING_COST),
+    help="L2 penalty on weights.",
+)
 @options.descent
 @options.output("the hybrid model")
 def main(model: str, features: str, output: str, checkpoint: str | None, **settings: Any) -> None:
     """Train a network on the states of MODEL's HMMs, and put it in place of their Gaussians.
 
-    The emissions become P(state | window) / P(state); the transitions stay. An epoch that lowers the
-    validation UAR is undone, and halves the rate.
+    The emissions become P(state | window) / P(state); the transitions stay. The rate is halved
+    whenever the validation UAR stalls.
     """
     with outputs.checkpointed(output, "model", checkpoint) as state:
         for option, kind in ("dbn", "dbn"), ("alignment", "alignment"), ("valid", "features"):

@@ -18,7 +18,10 @@ from emotk.errors import count
 )
 @click.argument("features", metavar="FEATS")
 @click.option(
-    "--context", type=options.POSITIVE, default=defaults.CONTEXT, help="Frames in a window; an odd number."
+    "--context",
+    type=options.POSITIVE,
+    show_default=options.CONTEXT,
+    help="Frames in a window; an odd number.",
 )
 @options.schedule
 @click.option(
@@ -33,6 +36,9 @@ from emotk.errors import count
     type=options.ABOVE_ZERO,
     default=defaults.INITIAL_DEVIATION,
     help="Of the random weights.",
+)
+@click.option(
+    "--weight-cost", type=click.FloatRange(0), default=defaults.WEIGHT_COST, help="L2 penalty on weights."
 )
 @options.descent
 @options.output("the DBN")

@@ -1,9 +1,10 @@
-"""The epochs of fine-tuning. One that lowers the validation UAR is undone, and halves the learning rate."""
+"""The epochs of fine-tuning, and how the validation UAR steers their learning rate."""
 
 import logging
+import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -15,11 +16,13 @@ from emotk.evaluation.results import uar_of
 from emotk.evaluation.scores import Scores
 from emotk.formats.checkpoint import Checkpoint
 from emotk.formats.files import PathLike
+from emotk.systems.hybrid.jitter import Jitter
 from emotk.systems.hybrid.sampling import FrameSampler
 
 log = logging.getLogger(__name__)
 
 _DIVERGED = 10  # times the cross-entropy of guessing
+PATIENCE = 3000  # updates without a better validation UAR before the rate is halved
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Schedule:
     final_rate: float
     max_epochs: int
     average: int  # moments in an epoch's second half, whose weights are averaged
+    patient: bool  # if not, an epoch that lowers the UAR is undone and halves the rate, as in the paper
 
     def __post_init__(self) -> None:
         if not 0 < self.final_rate <= self.rate or min(self.max_epochs, self.average) < 1:
@@ -36,51 +40,82 @@ class Schedule:
             )
 
 
+@dataclass
+class Progress:
+    """Where fine-tuning stands after an epoch."""
+
+    rate: float
+    uars: list[float]  # each epoch's, on the validation data
+    waited: int  # updates since the UAR last rose or the rate last fell
+    layers: list[Layer]  # from which the next epoch goes on
+    velocities: list[Layer]
+    chosen: list[Layer]  # the result, if this is the end
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        state = {"rate": self.rate, "uars": self.uars, "waited": self.waited}
+        checkpoint.save(state, [*self.layers, *self.velocities, *self.chosen])
+
+    @classmethod
+    def load(cls, checkpoint: Checkpoint, start: list[Layer], rate: float) -> "Progress":
+        if not (resumed := checkpoint.load()):
+            return cls(rate, [], 0, start, [layer.zeros() for layer in start], start)
+        state, groups = resumed
+        stored, depth = [Layer(*group) for group in groups], len(start)
+        return cls(**state, layers=stored[:depth], velocities=stored[depth:-depth], chosen=stored[-depth:])
+
+
 @dataclass(frozen=True, eq=False)
 class Annealing:
     sampler: FrameSampler
     targets: np.ndarray  # the state of each of the sampler's frames
     schedule: Schedule
     validate: Callable[[Sequence[Layer]], Scores]
+    weights: np.ndarray | None = None  # how often to draw each frame
+    jitter: Jitter | None = None
 
-    def run(self, layers: list[Layer], checkpoint: PathLike | None) -> tuple[list[Layer], list[float]]:
-        """The best layers, and each epoch's validation UAR."""
+    def run(self, layers: list[Layer], checkpoint: PathLike | None) -> Progress:
         saved = self._checkpoint(layers, checkpoint)
-        rate = self.schedule.rate
-        uars = list[float]()
-        velocities = [layer.zeros() for layer in layers]
-        if resumed := saved.load():
-            state, groups = resumed
-            stored = [Layer(*group) for group in groups]
-            rate, uars, layers, velocities = (
-                state["rate"],
-                state["uars"],
-                stored[: len(layers)],
-                stored[len(layers) :],
-            )
-        while rate >= self.schedule.final_rate and len(uars) < self.schedule.max_epochs:
-            tried, moving, loss = self._epoch(len(uars) + 1, layers, velocities, rate)
-            uars.append(uar_of(self.validate(tried)))
-            kept = uars[-1] == max(uars)
+        now = Progress.load(saved, layers, self.schedule.rate)
+        while now.rate >= self.schedule.final_rate and len(now.uars) < self.schedule.max_epochs:
+            number, rate = len(now.uars) + 1, now.rate
+            tried, velocities, loss = self._epoch(number, now.layers, now.velocities, rate)
+            scores = self.validate(tried)
+            uar = uar_of(scores)
+            if self.schedule.patient:
+                now.layers, now.velocities = tried, velocities
+                self._wait(now, uar, len(scores))
+            elif uar >= max(now.uars, default=0):
+                now.layers, now.velocities, now.chosen = tried, velocities, tried
+            else:
+                now.rate, now.velocities = rate / 2, [layer.zeros() for layer in layers]
+            now.uars.append(uar)
             log.info(
                 "epoch %d at rate %.3g: cross-entropy %.4f, validation UAR %.2f%%%s",
-                len(uars),
+                number,
                 rate,
                 loss,
-                100 * uars[-1],
-                "" if kept else "; undone",
+                100 * uar,
+                "" if now.layers is tried else "; undone",
             )
-            if kept:
-                layers, velocities = tried, moving
-            else:
-                rate, velocities = rate / 2, [layer.zeros() for layer in layers]
-            saved.save({"rate": rate, "uars": uars}, [*layers, *velocities])
-        return layers, uars
+            now.save(saved)
+        return now
+
+    def _wait(self, now: Progress, uar: float, utterances: int) -> None:
+        """A small validation set's best epoch is mostly luck, so a later one within a standard error is chosen."""
+        best = max(now.uars, default=0)
+        if uar >= best - math.sqrt(best * (1 - best) / utterances):
+            now.chosen = now.layers
+        now.waited = 0 if uar > best else now.waited + -(-self.sampler.drawn // self.sampler.descent.batch)
+        if now.waited >= PATIENCE:
+            now.rate, now.waited = now.rate / 2, 0
 
     def _checkpoint(self, layers: list[Layer], path: PathLike | None) -> Checkpoint:
         untrained = self.validate(layers)  # it stands for the validation data, the HMMs and the device
         inputs = [self.targets, untrained.activations, untrained.reference.astype(str)]
-        settings = self.schedule.rate, self.schedule.final_rate, self.schedule.average, self.sampler.descent
+        settings = (
+            replace(self.schedule, max_epochs=1),
+            self.sampler.descent,
+        )  # a rerun may ask for more epochs
         return Checkpoint(
             path, settings, chain(inputs, (layer.weights for layer in layers), self.sampler.contents())
         )
@@ -92,7 +127,7 @@ class Annealing:
         sampler, device, descent = self.sampler, self.sampler.device, self.sampler.descent
         trainer = Backpropagation(device, sampler.windows, layers, velocities, descent.batch)
         mean, loss = _MeanWeights(trainer, sampler.drawn, self.schedule.average), 0.0
-        for draw in sampler.epoch(descent.generator(number), f"epoch {number}"):
+        for draw in sampler.epoch(descent.generator(number), f"epoch {number}", self.weights, self.jitter):
             trainer.stack.windows = draw.windows
             minibatches = mean.watching(draw.minibatches)
             draw_loss = trainer.epoch(draw.centres, self.targets[draw.frames], minibatches, descent.sgd(rate))

@@ -9,7 +9,7 @@ import numpy as np
 from emotk import defaults, storage
 from emotk.data.extract import extract
 from emotk.dbn.backprop import Backpropagation
-from emotk.dbn.device import Device, open_device
+from emotk.dbn.device import Device
 from emotk.dbn.network import random_layer
 from emotk.dbn.windows import Windows, spans
 from emotk.formats.files import PathLike
@@ -79,7 +79,7 @@ def estimate(
                 epochs * drawn * _CD_PRODUCTS * weights[depth] + passes_below * weights[:depth].sum()
             )
         finetuning += systems * (drawn * (3 * weights.sum() - weights[0]) + _SWEPT * frames * weights.sum())
-    speed = _speed(open_device(device, jobs), contexts[len(contexts) // 2], sample.dims, layers)
+    speed = _speed(Descent().open(device, jobs), contexts[len(contexts) // 2], sample.dims, layers)
     tuning = min(_FEWEST_EPOCHS, max_epochs) * finetuning / speed, max_epochs * finetuning / speed
     return Estimate(frames, pretraining / speed, tuning)
 

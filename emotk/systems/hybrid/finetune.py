@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -12,10 +11,11 @@ from emotk.compute.shards import Joined
 from emotk.data.corpus import Data, features_of
 from emotk.data.normalise import fit_standardiser
 from emotk.data.streams import find_stream
-from emotk.dbn.device import open_device
 from emotk.dbn.network import Layer, Network, random_layer
 from emotk.errors import DataError, UsageError, count, some
 from emotk.evaluation.calibration import calibrate
+from emotk.evaluation.folds import held_out_groups
+from emotk.evaluation.results import uar_of
 from emotk.evaluation.scores import Scores
 from emotk.features.alignment import Alignment
 from emotk.features.table import Features, Stream
@@ -24,15 +24,15 @@ from emotk.recogniser import score_features
 from emotk.systems.gmm_hmm.align import align
 from emotk.systems.gmm_hmm.model import Branch, HmmModel, hmm_model
 from emotk.systems.hybrid.annealing import Annealing, Schedule
+from emotk.systems.hybrid.jitter import Jitter
 from emotk.systems.hybrid.model import Dbn, HybridModel, NetworkEmission
-from emotk.systems.hybrid.sampling import Descent, FrameSampler, check_shape
+from emotk.systems.hybrid.sampling import Descent, FrameSampler, default_context
+from emotk.systems.hybrid.start import random_network, rescaled
 from emotk.systems.model import Model
 
 log = logging.getLogger(__name__)
 
-_LOGISTIC_GAIN = (
-    4  # logistic units pass on a quarter of their input's spread, so the layer above makes up for it
-)
+_RARE = 0.1  # of an even share: a state with fewer frames is not drawn more often to make up for it
 
 
 def finetune(
@@ -45,17 +45,19 @@ def finetune(
     context: int | None = None,
     layers: Sequence[int] | None = None,
     stream: str | None = None,
-    rate: float = defaults.TUNING_RATE,
-    final_rate: float = defaults.FINAL_RATE,
+    procedure: str = "default",
+    rate: float | None = None,
+    final_rate: float | None = None,
     max_epochs: int = defaults.MAX_EPOCHS,
-    average: int = defaults.AVERAGE,
+    average: int | None = None,
     batch: int = defaults.BATCH,
     momentum: float = defaults.MOMENTUM,
-    weight_cost: float = defaults.WEIGHT_COST,
+    weight_cost: float | None = None,
     epoch_frames: int = defaults.EPOCH_FRAMES,
     memory: float = defaults.MEMORY,
     checkpoint: PathLike | None = None,
     device: str = "auto",
+    float32: bool = False,
     seed: int = defaults.SEED,
     jobs: int | None = None,
 ) -> HybridModel:
@@ -66,18 +68,22 @@ def finetune(
     model, features
         The HMMs and their training features, or their files.
     valid
-        Features of held-out speakers. An epoch that lowers their UAR is undone, and halves the rate.
+        Features of held-out speakers, whose UAR steers the rate.
     dbn
         The pre-trained network to start from. Without one, the weights start at random.
     alignment
         Each frame's state; by default, the model aligns the features.
     context, layers, stream
         Without a DBN: the frames in a window, the hidden units in each layer, and the stream to read.
+    procedure
+        "default" rescales the starting weights, draws the states evenly, jitters the utterances, and halves the
+        rate when the UAR has stalled. "paper" does none of that; it undoes a worse epoch and halves the rate.
+        Each has its own `rate`, `final_rate`, `average` and `weight_cost`.
     rate, final_rate, max_epochs
         Training starts at `rate`, and stops below `final_rate` or after `max_epochs`.
     average
-        An epoch ends with the mean of the weights at so many moments; 1 is its last weights, as in the paper.
-    batch, momentum, weight_cost, epoch_frames, memory, checkpoint, device, seed, jobs
+        An epoch ends with the mean of the weights at so many moments; 1 is its last weights.
+    batch, momentum, weight_cost, epoch_frames, memory, checkpoint, device, float32, seed, jobs
         As for `pretrain`.
 
     Returns
@@ -85,21 +91,22 @@ def finetune(
     Model
         The hybrid, with its probabilities calibrated on `valid`.
     """
-    schedule = Schedule(rate, final_rate, max_epochs, average)
-    descent = Descent(batch, momentum, weight_cost, epoch_frames, memory, seed)
-    machine = open_device(device, jobs)
+    schedule = _schedule(procedure, rate, final_rate, max_epochs, average)
+    weight_cost = defaults.TUNING_COST[procedure] if weight_cost is None else weight_cost
+    descent = Descent(batch, momentum, weight_cost, epoch_frames, memory, seed, float32)
+    machine = descent.open(device, jobs)
     if dbn and (context or layers or stream):
         raise UsageError("A DBN brings its own context, layers and stream.")
     hmms, features, valid = hmm_model(model), features_of(features), features_of(valid)
     features.utterances.check_apart(valid.utterances)
     hmms.classes_of(valid.utterances)
 
+    rng = descent.generator(0)
     if dbn:
         branch, frames, hidden = _pretrained_start(hmms, features, storage.load_as(dbn, "dbn"))
-        rng = descent.generator(0)
     else:
-        frames, rng = features.stream(stream), descent.generator(0)
-        hidden = _random_network(context or defaults.CONTEXT, frames.dims, layers or defaults.LAYERS, rng)
+        frames, layers = features.stream(stream), layers or defaults.LAYERS
+        hidden = random_network(context or default_context(frames, layers), frames.dims, layers, rng)
         branch = Branch(frames.front_end, fit_standardiser(frames, jobs), hmms.hmms)
     alignment = (
         storage.load_as(alignment, "alignment")
@@ -109,6 +116,10 @@ def finetune(
     rows, targets = _targets(hmms, features, frames, alignment)
     hmms.stream_for(branch, valid)  # which refuses other features before the work
     state_frames = np.bincount(targets, minlength=len(hmms.hmms.emission))
+    weights = None
+    if procedure != "paper":
+        weights = _evening(state_frames)
+        state_frames = state_frames * weights  # the priors that the network will learn
     top = random_layer(len(state_frames), hidden.sizes[-1], defaults.INITIAL_DEVIATION, rng)
 
     def hybrid(trained: Sequence[Layer], place: str) -> HybridModel:
@@ -121,28 +132,48 @@ def finetune(
 
     log.info("training on %s", machine.name)
     sampler = FrameSampler(frames.take(rows), branch.standardiser, hidden.context, machine, descent)
-    best, uars = Annealing(sampler, targets, schedule, validate).run([*hidden.layers, top], checkpoint)
+    annealing, start = Annealing(sampler, targets, schedule, validate), list(hidden.layers)
+    if weights is not None:
+        jitter = Jitter.fit(
+            sampler.stream, branch.standardiser, held_out_groups(features.utterances.take(rows))[1]
+        )
+        annealing = replace(annealing, weights=weights[targets], jitter=jitter)
+        start = rescaled(start, machine, sampler.windows, rng)
+    end = annealing.run([*start, top], checkpoint)
+    scores = validate(end.chosen)
     return replace(
-        hybrid(best, "auto"),
-        scale=calibrate(validate(best)),
-        facts={"valid_uar": max(uars), "valid_uars": uars},
+        hybrid(end.chosen, "auto"),
+        scale=calibrate(scores),
+        facts={"valid_uar": uar_of(scores), "valid_uars": end.uars},
     )
+
+
+def _schedule(
+    procedure: str, rate: float | None, final_rate: float | None, max_epochs: int, average: int | None
+) -> Schedule:
+    if procedure not in defaults.PROCEDURES:
+        raise UsageError(
+            f"There is no procedure {procedure!r}. The choices are: {some(defaults.PROCEDURES)}."
+        )
+    rate = defaults.TUNING_RATE[procedure] if rate is None else rate
+    return Schedule(
+        rate,
+        rate * defaults.FINAL_SHARE[procedure] if final_rate is None else final_rate,
+        max_epochs,
+        defaults.AVERAGE[procedure] if average is None else average,
+        patient=procedure != "paper",
+    )
+
+
+def _evening(state_frames: np.ndarray) -> np.ndarray:
+    """A weight for each state's frames, so that the states are drawn equally often. Its mean over frames is 1."""
+    weights = 1 / np.maximum(state_frames, _RARE * state_frames.mean())
+    return weights / np.average(weights, weights=state_frames)
 
 
 def _pretrained_start(hmms: HmmModel, features: Features, dbn: Dbn) -> tuple[Branch, Stream, Network]:
     stream = find_stream(features, dbn.front_end, dbn.standardiser, dbn.source)
     return Branch(stream.front_end, dbn.standardiser, hmms.hmms), stream, dbn.network
-
-
-def _random_network(context: int, dims: int, sizes: Sequence[int], rng: np.random.Generator) -> Network:
-    """Hidden layers whose units all start with inputs of about zero mean and unit variance."""
-    check_shape(context, dims, sizes)
-    inputs = context * dims
-    layers = [random_layer(sizes[0], inputs, 1 / inputs**0.5, rng)]
-    for inputs, outputs in pairwise(sizes):
-        weights = random_layer(outputs, inputs, _LOGISTIC_GAIN / inputs**0.5, rng).weights
-        layers.append(Layer(weights, -0.5 * weights.sum(axis=1)))  # logistic inputs are 0.5 on average
-    return Network(context, tuple(layers))
 
 
 def _targets(

@@ -9,7 +9,7 @@ import numpy as np
 from emotk import defaults
 from emotk.data.corpus import Data, features_of
 from emotk.data.normalise import fit_standardiser
-from emotk.dbn.device import Device, open_device
+from emotk.dbn.device import Device
 from emotk.dbn.network import Layer, random_layer, sweep
 from emotk.dbn.rbm import ContrastiveDivergence, Rbm
 from emotk.dbn.windows import Windows
@@ -17,7 +17,7 @@ from emotk.errors import DataError, UsageError
 from emotk.formats.checkpoint import Checkpoint
 from emotk.formats.files import PathLike
 from emotk.systems.hybrid.model import Dbn
-from emotk.systems.hybrid.sampling import Descent, FrameSampler, check_shape
+from emotk.systems.hybrid.sampling import Descent, FrameSampler, check_shape, default_context
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ _DIVERGED = 10  # no sound RBM has errors or weights of this size on standardise
 def pretrain(
     features: Data,
     *,
-    context: int = defaults.CONTEXT,
+    context: int | None = None,
     layers: Sequence[int] = defaults.LAYERS,
     gaussian_epochs: int = defaults.GAUSSIAN_EPOCHS,
     gaussian_rate: float = defaults.GAUSSIAN_RATE,
@@ -43,6 +43,7 @@ def pretrain(
     memory: float = defaults.MEMORY,
     checkpoint: PathLike | None = None,
     device: str = "auto",
+    float32: bool = False,
     seed: int = defaults.SEED,
     jobs: int | None = None,
 ) -> Dbn:
@@ -53,7 +54,8 @@ def pretrain(
     features
         Features or their file. They need no labels.
     context, layers
-        The frames in a window, an odd number, and the hidden units in each layer.
+        The frames in a window, an odd number, and the hidden units in each layer. By default a window has
+        37 frames, or fewer if the first layer would then have more weights than there are frames to train it.
     gaussian_epochs, gaussian_rate
         Of the first layer.
     epochs, rate
@@ -70,6 +72,8 @@ def pretrain(
         Megabytes for frames. More than fit are shuffled in blocks.
     checkpoint
         A file that is saved after each epoch. The same call goes on from it.
+    float32
+        Multiply in float32 even on a processor that is quicker with bfloat16.
     device, seed, jobs
         Where to train, the random seed, and the number of threads.
 
@@ -78,14 +82,15 @@ def pretrain(
     Dbn
         For `finetune` to start from.
     """
-    descent = Descent(batch, momentum, weight_cost, epoch_frames, memory, seed)
+    descent = Descent(batch, momentum, weight_cost, epoch_frames, memory, seed, float32)
     frames = features_of(features).stream(stream)
+    context = default_context(frames, layers) if context is None else context
     check_shape(context, frames.dims, layers)
     plans = [_LayerPlan(layers[0], gaussian_epochs, gaussian_rate)]
     plans += [_LayerPlan(units, epochs, rate) for units in layers[1:]]
     if any(plan.epochs <= 0 or plan.rate <= 0 for plan in plans):
         raise UsageError("Epochs and learning rates must be positive.")
-    machine, standardiser = open_device(device, jobs), fit_standardiser(frames, jobs)
+    machine, standardiser = descent.open(device, jobs), fit_standardiser(frames, jobs)
     log.info("training on %s", machine.name)
     sampler = FrameSampler(frames, standardiser, context, machine, descent)
     saved = Checkpoint(checkpoint, (context, plans, initial_deviation, descent), sampler.contents())

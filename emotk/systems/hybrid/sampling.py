@@ -1,8 +1,9 @@
 """What the two network trainers share: frames within a memory budget, and the order of an epoch."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +11,16 @@ import numpy as np
 from emotk import defaults
 from emotk.compute.progress import progress
 from emotk.compute.shards import offsets_of, runs
-from emotk.dbn.device import Device, SgdSettings
+from emotk.dbn.device import Device, SgdSettings, open_device
 from emotk.dbn.windows import Windows, spans
 from emotk.errors import UsageError
 from emotk.features.moments import Standardiser
 from emotk.features.normalisation import standardised
 from emotk.features.table import Stream
+from emotk.systems.hybrid.jitter import Jitter
 
 _ORDER_BYTES = 96  # for each frame, while it is shuffled and placed
+_LEAST_ROUND = 32  # minibatches before the jitter is drawn again
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Descent:
     epoch_frames: int = defaults.EPOCH_FRAMES  # an epoch draws at most this many; 0 is no limit
     memory: float = defaults.MEMORY  # MB for frames and their order
     seed: int = defaults.SEED
+    float32: bool = False  # whether products keep to it, where bfloat16 would be quicker
 
     def __post_init__(self) -> None:
         if not 1 <= self.batch <= defaults.MAX_BATCH:
@@ -44,9 +48,19 @@ class Descent:
     def sgd(self, rate: float) -> SgdSettings:
         return SgdSettings(rate, self.momentum, self.weight_cost)
 
+    def open(self, device: str, jobs: int | None) -> Device:
+        return open_device(device, jobs, bfloat16=not self.float32)
+
     def generator(self, *stage: int) -> np.random.Generator:
         """Each stage has its own, so that a resumed run draws what an unbroken one would."""
         return np.random.default_rng([self.seed, *stage])
+
+
+def default_context(stream: Stream, layers: Sequence[int]) -> int:
+    """The widest window, within limits, that gives the first layer no more weights than there are frames."""
+    supported = int(stream.lengths.sum()) // (stream.dims * max([1, *layers[:1]]))
+    odd = supported if supported % 2 else supported - 1
+    return min(max(odd, defaults.LEAST_CONTEXT), defaults.CONTEXT)
 
 
 def check_shape(context: int, dims: int, layers: Sequence[int]) -> None:
@@ -93,31 +107,53 @@ class FrameSampler:
         yield from (self.offsets, self.standardiser.mean, self.standardiser.deviation)
         yield from [self._frames] if self.whole else map(self.stream.read, self.shards)
 
-    def epoch(self, rng: np.random.Generator, title: str) -> Iterator[Draw]:
-        order = np.arange(len(self.shards)) if self.whole else rng.permutation(len(self.shards))
-        left = self.drawn
-        for block in [order] if self.whole else runs(self._sizes[order], self._room):
-            shards = [self.shards[number] for number in np.sort(order[block])]
-            windows = self.windows if self.whole else self._load(shards)
-            centres = rng.permutation(windows.size)[:left]
+    def epoch(
+        self,
+        rng: np.random.Generator,
+        title: str,
+        weights: np.ndarray | None = None,
+        jitter: Jitter | None = None,
+    ) -> Iterator[Draw]:
+        """Frames are shuffled; or else drawn with replacement by their `weights`, whose mean is 1."""
+        rounds = jitter.rounds if jitter else 1
+        batch = self.descent.batch
+        left, most = self.drawn, batch * max(-(-self.drawn // (rounds * batch)), _LEAST_ROUND)
+        for shards in self._blocks(rng) * rounds:
+            if self.whole and not jitter:
+                windows = self.windows
+            else:
+                windows = self._load(shards, partial(jitter.apply, rng=rng) if jitter else None)
             starts = self.offsets[np.concatenate(shards)] - windows.offsets[:-1]
-            frames = centres if self.whole else centres + np.repeat(starts, np.diff(windows.offsets))[centres]
-            batch = self.descent.batch
-            yield Draw(
-                windows,
-                centres,
-                frames,
-                progress(spans(len(centres), batch), -(-len(centres) // batch), title),
-            )
+            frames = np.arange(windows.size) + np.repeat(starts, np.diff(windows.offsets))
+            if weights is None:
+                centres = rng.permutation(windows.size)[: min(left, most)]
+            else:
+                shares = weights[frames].astype(float)
+                count = min(left, most, int(shares.sum()) + 1)
+                centres = rng.choice(windows.size, count, p=shares / shares.sum())
+            minibatches = progress(spans(len(centres), batch), -(-len(centres) // batch), title)
+            yield Draw(windows, centres, frames[centres], minibatches)
             left -= len(centres)
             if not left:
                 return
 
-    def _load(self, shards: Sequence[np.ndarray]) -> Windows:
+    def _blocks(self, rng: np.random.Generator) -> list[list[np.ndarray]]:
+        if self.whole:
+            return [list(self.shards)]
+        order = rng.permutation(len(self.shards))
+        blocks = runs(self._sizes[order], self._room)
+        return [[self.shards[number] for number in np.sort(order[block])] for block in blocks]
+
+    def _load(
+        self, shards: Sequence[np.ndarray], change: Callable[[np.ndarray, np.ndarray], None] | None = None
+    ) -> Windows:
         end = 0
         for rows in shards:
-            frames = standardised(self.stream, self.standardiser, rows).values
-            self._frames[end : end + len(frames)] = frames
+            frames, offsets = standardised(self.stream, self.standardiser, rows)
+            loaded = self._frames[end : end + len(frames)]
+            loaded[:] = frames
+            if change:
+                change(loaded, offsets)
             end += len(frames)
         offsets = offsets_of(self.stream.lengths[np.concatenate(shards)])
         return Windows(self.device.put(self._frames[:end]), offsets, self.context)

@@ -27,7 +27,7 @@ class HybridTrainer(GmmHmmTrainer):
             raise DataError(
                 f"A hybrid needs two training speakers or more, and a fold of {features.source} has one."
             )
-        steering = groups % _STEERING == 0
+        steering = groups % _STEERING == min(_STEERING, len(names)) - 1
         train = features.take(np.flatnonzero(~steering))
         valid = features.take(np.flatnonzero(steering))
         dbn = pretrain(train, device=self.device, seed=self.seed, jobs=self.jobs)
