@@ -121,7 +121,10 @@ def test_level_offset_and_pauses_do_not_matter(cascade, halves, change):
     assert np.mean(before.predicted == after.predicted) >= 0.99
 
 
-@pytest.mark.parametrize(("change", "rate"), [(narrow, 8000), (upsampled, 16000)])
+@pytest.mark.parametrize(
+    ("change", "rate"),
+    [(narrow, 8000), (upsampled, 16000), (lambda samples: soxr.resample(0.7 * samples, 16000, 11025), 11025)],
+)
 def test_narrow_band_audio_is_identified(cascade, halves, change, rate):
     results = emotk.evaluate(emotk.identify(cascade, altered(halves[1], change, rate)))
     assert results.accuracy > 0.88 and results.ece < 0.1
@@ -167,6 +170,19 @@ def test_a_speaker_enrolled_by_telephone_is_known_in_both_bands(four, halves, tm
         before, after = emotk.identify(four, audio), emotk.identify(tmp_path / "five.h5", audio)
         assert_allclose(after.fused[:, :4], before.fused, atol=1e-3)
         assert min(emotk.evaluate(after).recall.values()) > 0.7
+
+
+def test_a_speaker_enrolled_from_a_few_clips_is_accepted(four, halves):
+    clips = emotk.select(halves[0], ["speaker=16", "text=a01,a02"])
+    scores = emotk.identify(
+        emotk.enrol(four, clips), emotk.select(halves[1], "speaker=16"), false_accept=0.05
+    )
+    assert np.mean(scores.predicted == "16") > 0.5
+
+
+def test_one_speaker_is_refused(augmented):
+    with pytest.raises(emotk.DataError, match="give two or more"):
+        emotk.train_cascade(emotk.select(augmented, "speaker=03"))
 
 
 def test_one_long_recording_of_each_speaker_is_enough(halves):

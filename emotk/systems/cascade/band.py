@@ -29,11 +29,18 @@ class Voices(NamedTuple):
 
     directions: np.ndarray  # (L, V) unit vectors
     strengths: np.ndarray  # (L,) the length of the speaker's mean vector: the cosine that he or she expects
-    isolation: (
-        np.ndarray
-    )  # (L,) minus the cosine to the nearest other speaker in training, if that is positive
+    # (L,) minus the cosine to the nearest other speaker, if that is positive. It is nearly 1 for a speaker who was
+    # enrolled later, who shares with every stranger that the UBMs have not heard them.
+    isolation: np.ndarray
     emotion_biases: np.ndarray  # (L,)
     emotion_rows: np.ndarray  # (L,) in Band.emotion_shifts
+
+
+class Typical(NamedTuple):
+    """Of the speakers in training."""
+
+    strength: float
+    segments: float
 
 
 class Calibration(NamedTuple):
@@ -54,7 +61,7 @@ class Activations(NamedTuple):
 class Band:
     embedder: Embedder
     emotion_shifts: np.ndarray  # (genders x emotions, V) how far each emotion moves a voice
-    typical_strength: float
+    typical: Typical
     voices: Voices
     calibration: Calibration
 
@@ -70,7 +77,8 @@ class Band:
     ) -> Self:
         means = _Means.of(embedder, segments, by, options, jobs)
         shifts = means.emotion_shifts(_emotion_rows(options, by, options))
-        typical = max(float(lengths_of(means.speakers)[means.heard].mean()), _TINY)
+        strength = max(float(lengths_of(means.speakers)[means.heard].mean()), _TINY)
+        typical = Typical(strength, float(np.median(means.counts.sum(axis=1)[means.heard])))
         voices = means.voices(shifts, _emotion_rows(options, by, options), typical)
         return cls(embedder, shifts, typical, voices._replace(isolation=means.isolation()), calibration)
 
@@ -85,7 +93,7 @@ class Band:
         """With voices for these options, after those of the `enrolled` options."""
         means = _Means.of(self.embedder, segments, by, options, jobs)
         rows = _emotion_rows(options, by, enrolled)
-        added = means.voices(self.emotion_shifts, rows, self.typical_strength)
+        added = means.voices(self.emotion_shifts, rows, self.typical)
         return replace(self, voices=Voices(*map(np.concatenate, zip(self.voices, added, strict=True))))
 
     @property
@@ -113,7 +121,7 @@ class Band:
         A voice that stands apart from the others, as the only woman's among men does, is strong and isolated.
         Strangers of that kind score well against it too, so both count against its match.
         """
-        expected = np.maximum(self.voices.strengths**2 / self.typical_strength, _TINY)
+        expected = np.maximum(self.voices.strengths**2 / self.typical.strength, _TINY)
         median, tail = self.calibration.stranger_median, self.calibration.stranger_tail
         relative = cosines / expected - _ISOLATION_PENALTY * self.voices.isolation
         return (relative - median) / (tail - median)
@@ -164,6 +172,12 @@ class _Means:
     def heard(self) -> np.ndarray:
         return self.counts.sum(axis=1) > 0
 
+    @property
+    def _trust(self) -> np.ndarray:
+        """(S,) from 0 to 1, how far each mean is to be believed."""
+        segments = self.counts.sum(axis=1)
+        return segments / (segments + _STRENGTH_RELEVANCE)
+
     def isolation(self) -> np.ndarray:
         """(L,) as in Voices."""
         directions = normalise(self.speakers.copy())
@@ -181,7 +195,7 @@ class _Means:
         shifts = (sums + _GENDER_RELEVANCE * overall) / (counts + _GENDER_RELEVANCE)
         return add_up(shifts.reshape(-1, shifts.shape[2]), genders[0].ravel(), rows.max() + 1)
 
-    def voices(self, shifts: np.ndarray, rows: np.ndarray, typical: float) -> Voices:
+    def voices(self, shifts: np.ndarray, rows: np.ndarray, typical: Typical) -> Voices:
         """The offsets are overwritten, since with many speakers they are the bulk of the memory."""
         biases = np.empty(self.counts.shape, np.float32)
         for speaker, chosen in enumerate(rows.reshape(self.counts.shape)):
@@ -193,15 +207,20 @@ class _Means:
             # ln N(x; mean + shift, 1) - ln N(x; mean, 1) = shift . x - shift . (mean + shift / 2)
             biases[speaker] = -np.einsum("ev,ev->e", shifts[chosen], mean + shifts[chosen] / 2)
             vectors[:] = mean + (vectors - shifts[chosen]) * (counts / (counts + _EMOTION_RELEVANCE))
-        totals = self.counts.sum(axis=1)
-        trust = totals / (totals + _STRENGTH_RELEVANCE)
-        strengths = self.heard * typical * np.maximum(lengths_of(self.speakers) / typical, _TINY) ** trust
-        strengths = strengths.astype(np.float32)
+        strengths = self._strengths(typical).astype(np.float32)
         directions = normalise(self.offsets.reshape(len(rows), -1))
         return Voices(
             directions,
             np.repeat(strengths, self.counts.shape[1]),
-            np.zeros(len(rows), np.float32),
+            np.repeat(self._trust, self.counts.shape[1]),
             biases.ravel(),
             rows,
         )
+
+    def _strengths(self, typical: Typical) -> np.ndarray:
+        """(S,) The mean of fewer segments than usual is longer by chance, and that is taken off."""
+        segments, lengths = np.maximum(self.counts.sum(axis=1), 1), lengths_of(self.speakers)
+        chance = np.maximum(1 / segments - 1 / typical.segments, 0)
+        squares = np.maximum(lengths**2 - chance, np.minimum(lengths, typical.strength) ** 2)
+        trust = self._trust
+        return self.heard * typical.strength ** (1 - trust) * np.maximum(np.sqrt(squares), _TINY) ** trust

@@ -4,14 +4,21 @@ import h5py
 import numpy as np
 
 from emotk.formats import container
-from emotk.systems.cascade.band import Band, Calibration, Voices
+from emotk.systems.cascade.band import Band, Calibration, Typical, Voices
 from emotk.systems.cascade.embedding import Aligner, Embedder
 from emotk.systems.gmm_hmm.parts import read_ubm, write_mixtures
 
 
+_LEAST = 1e-12
+
+
 def write_band(group: h5py.Group, band: Band) -> None:
     embedder = band.embedder
-    group.attrs.update(typical_strength=band.typical_strength, **band.calibration._asdict())
+    group.attrs.update(
+        typical_strength=band.typical.strength,
+        typical_segments=band.typical.segments,
+        **band.calibration._asdict(),
+    )
     group.update(
         basis=embedder.basis,
         centre=embedder.centre,
@@ -40,10 +47,15 @@ def read_band(group: h5py.Group, options: int) -> Band:
     if voices.emotion_rows.min() < 0 or voices.emotion_rows.max() >= len(shifts):
         raise ValueError("its options do not fit its emotions")
     calibration = Calibration(*(container.number_attribute(group, name) for name in Calibration._fields))
-    if min(calibration.speaker_scale, calibration.stranger_tail - calibration.stranger_median) <= 0:
+    spread = calibration.stranger_tail - calibration.stranger_median
+    if min(calibration.speaker_scale, calibration.most_colouring, spread) < _LEAST:
         raise ValueError("its calibration is impossible")
     return Band(
-        embedder, shifts, container.number_attribute(group, "typical_strength", 1e-18), voices, calibration
+        embedder,
+        shifts,
+        Typical(*(container.number_attribute(group, f"typical_{name}", _LEAST) for name in Typical._fields)),
+        voices,
+        calibration,
     )
 
 

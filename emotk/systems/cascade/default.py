@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Final, Self
+from typing import Any, ClassVar, Final, NamedTuple, Self
 
 import h5py
 import numpy as np
@@ -28,6 +28,13 @@ NARROW: Final = "narrow"
 _VERSION = 1  # of how utterances are cut, embedded and scored
 FAMILIAR = "familiar"  # the column that says whether an utterance sounds like the training data
 _UNFAMILIAR_SHARE = 0.25  # of a run's utterances, before it is remarked on
+_NARROW_HANDICAP = 1.25  # how much stranger the wide band must find an utterance, to give it up
+
+
+class Hearing(NamedTuple):
+    logits: np.ndarray  # (U, L)
+    matches: np.ndarray  # (U, L)
+    strangeness: np.ndarray  # (U,) up to 1 for familiar audio
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -91,43 +98,52 @@ class DefaultCascade(Cascade):
         codes = self.codes(self.options)
         allowed = self.allowed(batch.utterances, codes)
         self.check_allowed(batch.utterances, allowed)
-        logits, matches, familiar = self._hear(batch.stream(), is_narrow(batch.utterances))
+        logits, matches, strangeness = self._hear(batch.stream(), is_narrow(batch.utterances))
         logits[~allowed] = -np.inf
         evidence = {column: self.margin(column, logits, codes[column], np.logaddexp) for column in codes}
         named = evidence[SPEAKER].argmax(axis=1)[:, None] == codes[SPEAKER]
-        return evidence | {MATCH: np.where(named, matches, -np.inf).max(axis=1)}, familiar
+        return evidence | {MATCH: np.where(named, matches, -np.inf).max(axis=1)}, strangeness <= 1
 
-    def _hear(self, stream: Stream, narrow: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """(U, L) logits and matches, and (U,) whether each utterance is familiar.
+    def _hear(self, stream: Stream, narrow: np.ndarray) -> Hearing:
+        """The narrow band scores what the wide one cannot.
 
-        The narrow band scores what the wide one cannot: a telephone's audio, and speakers enrolled from one.
+        That is a telephone's audio, other audio that is strange only outside the narrow band, and the speakers who
+        were enrolled by telephone.
         """
         if stream.dims != self.dims:
             raise DataError(
                 f"{self.source} is damaged: its front end gives {stream.dims} dims, not {self.dims}."
             )
-        logits, matches = np.full((2, len(stream), len(self.options)), np.nan)
-        familiar = np.zeros(len(stream), bool)
-        for name, band in self.bands.items():
-            wanted = np.isnan(logits) & band.heard
-            if name == WIDE and NARROW in self.bands:
-                wanted[narrow] = False
-            rows = np.flatnonzero(wanted.any(axis=1))
-            if not len(rows):
-                continue
-            cosines, emotions, colouring = band.activations(stream.take(rows))
-            first = np.isnan(logits[rows]).all(axis=1)
-            familiar[rows[first]] = colouring[first] <= band.calibration.most_colouring
-            joint = _joint_logits(
-                band.calibration.speaker_scale * cosines,
-                band.calibration.emotion_scale * emotions,
-                len(self.labels),
-            )
-            logits[rows] = np.where(wanted[rows], joint, logits[rows])
-            matches[rows] = np.where(wanted[rows], band.matches(cosines), matches[rows])
+        size = len(stream), len(self.options)
+        logits, matches, strangeness = (
+            np.full(size, np.nan),
+            np.full(size, np.nan),
+            np.full(len(stream), np.inf),
+        )
+        if WIDE in self.bands and len(rows := np.flatnonzero(~narrow | (NARROW not in self.bands))):
+            logits[rows], matches[rows], strangeness[rows] = self._hear_in(WIDE, stream.take(rows))
+        if NARROW in self.bands and len(
+            rows := np.flatnonzero(np.isnan(logits).any(axis=1) | (strangeness > 1))
+        ):
+            in_narrow = self._hear_in(NARROW, stream.take(rows))
+            better = _NARROW_HANDICAP * in_narrow.strangeness < strangeness[rows]
+            wanted = better[:, None] | np.isnan(logits[rows])
+            logits[rows] = np.where(wanted, in_narrow.logits, logits[rows])
+            matches[rows] = np.where(wanted, in_narrow.matches, matches[rows])
+            strangeness[rows[better]] = in_narrow.strangeness[better]
         if not self.heard_narrow:
-            familiar[narrow] = False
-        return logits, matches, familiar
+            strangeness[narrow] = np.inf
+        return Hearing(logits, matches, strangeness)
+
+    def _hear_in(self, name: str, stream: Stream) -> Hearing:
+        """The logits are NaN for the speakers that this band lacks."""
+        band = self.bands[name]
+        cosines, emotions, colouring = band.activations(stream)
+        speaker_scale, emotion_scale, most_colouring, *_ = band.calibration
+        logits = _joint_logits(speaker_scale * cosines, emotion_scale * emotions, len(self.labels))
+        return Hearing(
+            np.where(band.heard, logits, np.nan), band.matches(cosines), colouring / most_colouring
+        )
 
     def remarks(self, scores: Scores) -> Iterator[str]:
         heard = scores.utterances.take((scores.status == OK) | (scores.status == UNKNOWN))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from emotk.compute.progress import map_with_progress
+from emotk.errors import DataError
 from emotk.evaluation.calibration import fit_scale
 from emotk.features import mel
 from emotk.features.table import Features, Stream
@@ -27,7 +28,7 @@ _FEWEST_FILTERS = 8  # in that band, for it to have a model
 _ENVELOPE_DIMS = {WIDE: 24, NARROW: 16}
 _MEAN_SUBTRACTED_DIMS = 12
 _CALIBRATION_TRIALS = 2000  # segments
-_CAUTIOUS_SCALE = 0.5  # for each standard deviation of a chance cosine, if nothing can be held out
+_CAUTIOUS_SCALE = 0.15  # for each standard deviation of a chance cosine, if nothing can be held out
 _FAMILIAR_SHARE = 0.97  # of held-out training audio
 _ANY_COLOURING = 1e9
 _STRANGER_SHARE = 4  # one speaker in so many is left out at a time
@@ -40,6 +41,10 @@ def train_default(
     """`by` ends with the speaker."""
     if EMOTION not in by:
         features = replace(features, utterances=features.utterances.without([EMOTION]))
+    if len(set(features.utterances[SPEAKER])) < 2:
+        raise DataError(
+            f"{features.source} has one speaker. A voice is known by how it differs from others, so give two or more."
+        )
     table, segments = features.utterances, TrainingSegments.of(features)
     emotions = table.groups([EMOTION])[0] if EMOTION in by else None
     options, bases = list_options(table, by, emotions), _bases(features.stream())
@@ -135,7 +140,7 @@ class _BandTrainer:
         return Calibration(
             unit * fit_scale(unit * cosines, speakers, variants),
             unit * fit_scale(unit * of_the_speaker, felt),
-            float(np.quantile(colouring, _FAMILIAR_SHARE)),
+            max(float(np.quantile(colouring, _FAMILIAR_SHARE)), 1e-6),
         )
 
     def try_strangers(self, segments: TrainingSegments) -> tuple[np.ndarray, int]:
