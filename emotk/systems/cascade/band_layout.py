@@ -8,7 +8,6 @@ from emotk.systems.cascade.band import Band, Calibration, Typical, Voices
 from emotk.systems.cascade.embedding import Aligner, Embedder
 from emotk.systems.gmm_hmm.parts import read_ubm, write_mixtures
 
-
 _LEAST = 1e-12
 
 

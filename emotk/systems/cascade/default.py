@@ -126,7 +126,7 @@ class DefaultCascade(Cascade):
             rows := np.flatnonzero(np.isnan(logits).any(axis=1) | (strangeness > 1))
         ):
             in_narrow = self._hear_in(NARROW, stream.take(rows))
-            better = _NARROW_HANDICAP * in_narrow.strangeness < strangeness[rows]
+            better = strangeness[rows] > np.maximum(1, _NARROW_HANDICAP * in_narrow.strangeness)
             wanted = better[:, None] | np.isnan(logits[rows])
             logits[rows] = np.where(wanted, in_narrow.logits, logits[rows])
             matches[rows] = np.where(wanted, in_narrow.matches, matches[rows])
