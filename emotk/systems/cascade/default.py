@@ -100,7 +100,12 @@ class DefaultCascade(Cascade):
         self.check_allowed(batch.utterances, allowed)
         logits, matches, strangeness = self._hear(batch.stream(), is_narrow(batch.utterances))
         logits[~allowed] = -np.inf
-        evidence = {column: self.margin(column, logits, codes[column], np.logaddexp) for column in codes}
+        top = logits.max(axis=1, keepdims=True)
+        odds = np.exp(logits - top) + allowed * np.finfo(float).tiny
+        with np.errstate(divide="ignore"):  # what is forced leaves some values no odds
+            evidence = {
+                column: top + np.log(self.margin(column, odds, codes[column], np.add)) for column in codes
+            }
         named = evidence[SPEAKER].argmax(axis=1)[:, None] == codes[SPEAKER]
         return evidence | {MATCH: np.where(named, matches, -np.inf).max(axis=1)}, strangeness <= 1
 

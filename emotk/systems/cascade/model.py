@@ -169,9 +169,10 @@ class Cascade(Recogniser):
             columns |= {f"predicted_{column}": predicted, f"confidence_{column}": confidence}
         columns[MATCH] = shown(match)
         known = {"", *self.labels}
-        columns["reference"] = np.array(
-            [name if name in known else UNKNOWN for name in utterances.speakers_spelt_as(self.labels)], object
-        )
+        speakers = utterances.get(SPEAKER)
+        if not known.issuperset(speakers):
+            speakers = utterances.speakers_spelt_as(self.labels)
+        columns["reference"] = np.array([name if name in known else UNKNOWN for name in speakers], object)
         status[heard & (match <= self.threshold)] = UNKNOWN
         probabilities = softmax(evidence[SPEAKER])
         probabilities[status != OK] = activations[status != OK] = np.nan
