@@ -121,3 +121,11 @@ def test_cremads_hybrids_and_their_ensemble(sh, tmp_path, toy):
     )
     done = sh(f"{run} 'CONTEXTS=3 5' PRETRAINED=3 'TUNING=--max-epochs 1' hybrid")
     assert re.findall(r"(\w+)\.txt:UAR", done.stdout) == ["random3", "random5", "pretrained3", "ensemble"]
+
+
+def test_the_speech_recipe_measures_timelines(sh):
+    sh("emo-synth wav --speakers 5 --emotions 2 --texts 2 --seconds 1.2 -o all.csv")
+    table = sh("$ROOT/recipes/speech/run.sh -s timelines ESC10=. MANIFESTS=all.csv").stdout
+    rows = [line.split(" | ") for line in table.splitlines() if "all.csv" in line]
+    assert [row[1] for row in rows] == ["silence", "2e-4", "20 dB SNR"]
+    assert all(abs(float(row[2]) - float(row[3])) < 15 and row[6] == "1.00 |" for row in rows)

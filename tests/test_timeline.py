@@ -32,14 +32,36 @@ def track(timeline):
     return np.repeat(timeline.predicted, ends - starts)
 
 
-@pytest.mark.parametrize(("noise", "pause", "loss"), [(0, 1, 0.05), (0, 0.3, 0.05), (1e-3, 1.5, 0.08)])
-def test_spans_are_about_as_accurate_as_clips(recogniser, unheard, noise, pause, loss):
-    """Noise that the model has never heard costs more than silence, as docs/results.md says."""
+@pytest.mark.parametrize(("noise", "pause"), [(0, 1), (0, 0.3), (2e-4, 1), (1e-3, 1.5), (0.012, 1)])
+def test_spans_are_about_as_accurate_and_as_many_as_clips(recogniser, unheard, noise, pause):
+    """The loudest noise is about 20 dB below the speech.
+
+    The sad sentences hold pauses as long as those between clips, so they count only towards the wider bound.
+    """
     signal, truth = joined(unheard, noise, pause)
-    found = track(emotk.timeline(recogniser, emotk.Signals.of({"talk": signal}, 16000)))
-    clips = emotk.evaluate(emotk.decode(recogniser, unheard)).accuracy
-    assert np.mean((found == truth)[truth != ""]) > clips - loss
-    assert np.mean(found[truth == ""] == "") > 0.6
+    timeline = emotk.timeline(recogniser, emotk.Signals.of({"talk": signal}, 16000))
+    found, in_clips = track(timeline), truth != ""
+    decided = emotk.decode(recogniser, unheard)
+    _, cut = joined(unheard.assign(emotion=decided.predicted), noise, pause)
+    fluent = in_clips & (truth != "sadness")
+    assert np.mean((found == truth)[fluent]) > np.mean((cut == truth)[fluent]) - 0.03
+    assert np.mean((found == truth)[in_clips]) > emotk.evaluate(decided).accuracy - 0.05
+    assert np.mean(found[~in_clips] == "") > (0.85 if pause >= 1 else 0.6)
+    assert timeline.ok.sum() < 1.15 * len(unheard)
+
+
+def test_a_tune_between_phrases_is_a_pause(recogniser, unheard):
+    time = np.arange(16000 * 10) / 16000
+    notes = np.repeat(220 * 2 ** (np.random.default_rng(0).integers(15, size=40) / 12), 4000)
+    tune = sum(0.1 * np.sin(2 * np.pi * k * notes * time) / k for k in range(1, 7)) * np.exp(
+        -8 * (time % 0.25)
+    )
+    speech, _ = joined(unheard.take(np.arange(3)), 0, 0)
+    signal = np.concatenate([speech, tune, speech])
+    labelled = track(emotk.timeline(recogniser, emotk.Signals.of({"call": signal}, 16000))) != ""
+    steps = len(speech) // 160
+    assert labelled[:steps].mean() > 0.9 and labelled[-steps:].mean() > 0.9
+    assert labelled[steps:-steps].mean() < 0.05
 
 
 def test_a_change_without_a_pause_is_found(recogniser, unheard):
@@ -60,6 +82,8 @@ def test_windows_own_all_the_speech_once(runs, hop):
         for begin, end in ranges:
             counts[begin:end] += 1
     assert list(owners) == list(expected) and owners.max() <= 1
+    pauses = stretches[1:, 0] - stretches[:-1, 1]
+    assert ((pauses == 0) | (pauses >= 5)).all()
     assert ((windows.heard[:, 0] <= windows.owned[:, 0]) & (windows.owned[:, 1] <= windows.heard[:, 1])).all()
 
 

@@ -16,6 +16,7 @@ _MARGIN, _WIDEST_MARGIN = 6, 60
 _SHORTEST_PAUSE = 5  # that is left between two stretches
 _SETTLED = 5  # frames in a row that sound like the pause
 _SAME_SOUND = 3.0  # dB by which the bands may differ on average
+_ONSET = 4.0  # the rise in power with which another sound starts
 _DIGITAL_SILENCE = 1e-6  # in power
 
 
@@ -80,12 +81,15 @@ def _margin(bands: np.ndarray) -> int:
     Echoes do, and so does its background where recordings were joined. The margin ends where the sound
     settles to that of the furthest frames, or soon if those are not steady.
     """
-    silent = bands.sum(axis=1) < _DIGITAL_SILENCE
-    if silent.any():
+    power = bands.sum(axis=1)
+    if (silent := power < _DIGITAL_SILENCE).any():
         return int(silent.argmax())
+    near = power[:_MARGIN]
+    rising = near > _ONSET * np.minimum.accumulate(near)
+    least = int(rising.argmax()) - 1 if rising.any() else len(near)  # up to any other sound that starts there
     if len(bands) <= _MARGIN + _SETTLED:
-        return min(_MARGIN, len(bands))
+        return least
     levels = 10 * np.log10(bands)
     alike = np.abs(levels - levels[-2 * _SETTLED :].mean(axis=0)).mean(axis=1) < _SAME_SOUND
     settled = np.convolve(alike, np.ones(_SETTLED), "valid") == _SETTLED
-    return max(_MARGIN, int(settled.argmax())) if settled[-_SETTLED:].all() else _MARGIN
+    return max(least, int(settled.argmax())) if settled[-_SETTLED:].all() else least
