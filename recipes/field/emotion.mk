@@ -36,7 +36,7 @@ $(OUT)/across/default.h5: AUGMENT :=
 $(OUT)/across/augment-0.h5: AUGMENT := --augment 0
 $(EMOTION_SYSTEMS:%=$(OUT)/across/%.h5): $(OUT)/cremad/clean.csv $(OUT)/emodb/clean.csv
 	@mkdir -p $(@D)
-	emo-select $^ --where 'id!=' | emo-train - $(AUGMENT) -o $@
+	"$$PYTHON" $(HERE)emotion.py train $@ $^ $(AUGMENT)
 
 # $1 is a corpus that the model of the system $2 has not heard.
 define across_rule

@@ -1,10 +1,11 @@
 """Emotion in the field: train on a fold's clean clips, and test the other speakers' clips under each condition.
 
     python emotion.py folds train.h5 out clean.h5 phone.h5 --folds 5
+    python emotion.py train model.h5 one.csv two.csv
     python emotion.py across model.h5 other.csv out.csv
 
-The first writes out/clean.csv and out/phone.csv, with the predictions of all folds together. The second decides
-among the classes that the model and another corpus share.
+The first writes out/clean.csv and out/phone.csv, with the predictions of all folds together. The second trains
+on several corpora, and the third decides among the classes that the model and another corpus share.
 """
 
 import argparse
@@ -54,12 +55,18 @@ def main() -> None:
     folds.add_argument("folder", type=Path)
     folds.add_argument("tests", type=Path, nargs="+")
     folds.add_argument("--folds", type=int, required=True)
+    train = protocols.add_parser("train")
+    train.add_argument("model", type=Path)
+    train.add_argument("manifests", type=Path, nargs="+")
+    train.add_argument("--augment", type=int)
     across = protocols.add_parser("across")
     for name in "model", "manifest", "output":
         across.add_argument(name, type=Path)
     arguments = parser.parse_args()
     if arguments.protocol == "folds":
         by_folds(arguments.training, arguments.folder, arguments.tests, arguments.folds)
+    elif arguments.protocol == "train":
+        emotk.save(emotk.train(arguments.manifests, augment=arguments.augment), arguments.model)
     else:
         across_corpora(arguments.model, arguments.manifest, arguments.output)
 
