@@ -1,4 +1,7 @@
-"""How far a head's outputs can be trusted: less for short or noisy speech, and less far from the training data."""
+"""How far a head's outputs can be trusted: less for short or noisy speech, and less far from the training data.
+
+The probabilities of stored models depend on the constants that `Confidence` uses.
+"""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
