@@ -89,7 +89,7 @@ def timeline(
         audio = audio.assign(channel=[cell or str(channel) for cell in audio.get("channel")])
     reader = extraction_for(corpus, audio, recogniser, ModelRate(recogniser.front_ends).check).reader
     rate = max(reader.rates)
-    recordings, skipped = _find_windows(reader, rate, round(window / FRAME), round(hop / FRAME))
+    recordings, skipped = _find_windows(reader, rate, round(window / FRAME), round(hop / FRAME), jobs)
     report_unreadable(skipped.take(skipped.get(STATUS) == UNREADABLE), len(corpus.utterances), skip_bad)
 
     scores = _score_windows(recogniser, recordings, rate, reading)
@@ -112,14 +112,16 @@ def _as_timeline(scores: Scores, by: tuple[str, ...]) -> Scores:
     return replace(scores, utterances=scores.utterances.without(dropped), by=by, spans=True)
 
 
-def _find_windows(reader: Reader, rate: int, size: int, hop: int) -> tuple[list[_Recording], Utterances]:
+def _find_windows(
+    reader: Reader, rate: int, size: int, hop: int, jobs: int | None
+) -> tuple[list[_Recording], Utterances]:
     """Each recording with its windows of speech, and the rows that could not be read."""
     shared, recordings, skipped = Spool(), [], []
     for rows in reader.shards():
         loaded = reader.read(rows)
         skipped.append(loaded.skipped)
         signals = [signal[rate] for signal in loaded.signals]
-        scored = detector.score(signals, rate)
+        scored = detector.score(signals, rate, jobs)
         for row, (samples, frames, speech) in enumerate(
             zip(signals, scored, speech_masks(scored), strict=True)
         ):

@@ -7,13 +7,14 @@ a signal counts as digital silence. recipes/speech trains the network.
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from emotk.compute.jit import kernel
-from emotk.compute.shards import Joined, offsets_of, runs
+from emotk.compute.shards import Joined, map_shards, offsets_of, runs
 from emotk.compute.spool import Spool
 from emotk.features import mel
 from emotk.features.framing import frame_count
@@ -71,7 +72,7 @@ def network_inputs(outputs: Joined) -> Joined:
     return Joined(inputs, offsets)
 
 
-def score(signals: Sequence[Signal], rate: int) -> list[Frames]:
+def score(signals: Sequence[Signal], rate: int, jobs: int | None = 1) -> list[Frames]:
     """Each signal's frames. Short signals are scored together, and long ones block by block."""
     window, shift = framing(rate)
     blocks = [
@@ -79,18 +80,20 @@ def score(signals: Sequence[Signal], rate: int) -> list[Frames]:
         for number, count in enumerate(frame_count(len(signal), window, shift) for signal in signals)
         for first in range(0, max(1, count), _BATCH)
     ]
+
+    def score_blocks(batch: np.ndarray) -> list[Frames]:
+        heard, wanted = [], []
+        for number, first, stop in (blocks[index] for index in batch):
+            start = max(0, first - FRAMES_BEHIND)
+            heard.append(signals[number][start * shift : (stop + FRAMES_AHEAD - 1) * shift + window])
+            wanted.append((first - start, stop - start))
+        return [frames.part(*span) for frames, span in zip(_score_batch(heard, rate), wanted, strict=True)]
+
+    batches = runs(np.array([stop - first for _, first, stop in blocks], int), _BATCH)
+    scored = map(score_blocks, batches) if jobs == 1 else map_shards(score_blocks, batches, jobs)
     parts: list[list[Frames]] = [[] for _ in signals]
-    for batch in runs(np.array([stop - first for _, first, stop in blocks], int), _BATCH):
-        chosen = [blocks[index] for index in batch]
-        heard = [
-            signals[number][
-                max(0, first - FRAMES_BEHIND) * shift : (stop + FRAMES_AHEAD - 1) * shift + window
-            ]
-            for number, first, stop in chosen
-        ]
-        for (number, first, stop), frames in zip(chosen, _score_batch(heard, rate), strict=True):
-            context = min(first, FRAMES_BEHIND)
-            parts[number].append(frames.part(context, context + stop - first))
+    for (number, _, _), frames in zip(blocks, chain.from_iterable(scored), strict=True):
+        parts[number].append(frames)
     return [Frames(*map(np.concatenate, zip(*frames, strict=True))) for frames in parts]
 
 
