@@ -1,21 +1,23 @@
 # GMM-HMMs on CREMA-D, in five folds of speakers. CORPUS=dir is the folder that holds AudioWAV.
-# The target `hybrid` runs hybrids on the same folds: one from random weights for each of CONTEXTS, their
-# ensemble, and a pre-trained one for each of PRETRAINED.
+# The target `hybrid` runs the best hybrids on the same folds: one from random weights for each of CONTEXTS, a
+# pre-trained one for each of PRETRAINED, and their ensemble. The target `tenth` fine-tunes on a tenth of the
+# training speakers, with and without pre-training on them all.
 
 OUT = exp/cremad
 TITLE = GMM-HMMs on CREMA-D
 FOLDS = 5
 BREAKDOWNS = level,text
 
-NETWORK_KIND = MFCC_0_D_A
+NETWORK_KIND = FBANK+PITCH:filters=30,window=30,shift=20
 NETWORK_STATES = 1
 NETWORK_BACKGROUND = none
-CONTEXTS = 37 47 57
+CONTEXTS = 37
 PRETRAINED = 37
 LAYERS = 2x256
 VALID_SPEAKERS = 8
-DESCENT = --epoch-frames 250000 --weight-cost 0.00002
-TUNING = --rate 0.1 --final-rate 0.02 --max-epochs 12
+# Further options, for both trainers and for emo-finetune alone.
+DESCENT =
+TUNING =
 SETTINGS = CORPUS NETWORK_KIND NETWORK_STATES NETWORK_BACKGROUND CONTEXTS PRETRAINED LAYERS VALID_SPEAKERS DESCENT TUNING JOBS
 
 ifndef CORPUS
@@ -29,14 +31,33 @@ $(OUT)/all.csv: $(call settings,CORPUS) $(call changes_in,$(CORPUS),$(OUT)/all.c
 
 $(foreach name,CONTEXTS PRETRAINED,$(call check_name,$(name),' '))
 MEMBERS := $(CONTEXTS:%=random%) $(PRETRAINED:%=pretrained%)
+TENTHS := $(PRETRAINED:%=tenth-random%) $(PRETRAINED:%=tenth-pretrained%)
+RESULTS := $(patsubst %,$(OUT)/%.txt,$(MEMBERS) ensemble $(TENTHS))
 threads = $${JOBS:+--jobs "$$JOBS"}
 
-.PHONY: hybrid
+.PHONY: hybrid tenth
 hybrid: $(patsubst %,$(OUT)/%.txt,$(MEMBERS) ensemble)
+	@grep -H ^UAR $^
+
+tenth: $(TENTHS:%=$(OUT)/%.txt)
 	@grep -H ^UAR $^
 
 $(OUT)/network.h5: $(OUT)/all.csv $(call settings,NETWORK_KIND)
 	emo-featx $< --kind "$$NETWORK_KIND" -o $@
+
+# Networks whose names start with $1, fine-tuned on the features $2, in the fold's folder $3.
+
+define network_rules
+$1aligner.h5: $2 $(call settings,BY NETWORK_STATES TOPOLOGY NETWORK_BACKGROUND MIXTURES PASSES)
+	emo-hinit $$< --by "$$$$BY" --states "$$$$NETWORK_STATES" --topology "$$$$TOPOLOGY" --background "$$$$NETWORK_BACKGROUND" \
+	| emo-herest - $$< --mixtures "$$$$MIXTURES" --passes "$$$$PASSES" $$(threads) -o $$@
+
+$1pretrained%.h5: $1aligner.h5 $3/dbn%.h5 $3/valid.h5 $(call settings,TUNING)
+	emo-finetune $$< $2 --valid $3/valid.h5 --dbn $3/dbn$$*.h5 $$$$DESCENT $$$$TUNING $$(threads) -o $$@
+
+$1random%.h5: $1aligner.h5 $3/valid.h5 $(call settings,LAYERS DESCENT TUNING)
+	emo-finetune $$< $2 --valid $3/valid.h5 --context $$* --layers "$$$$LAYERS" $$$$DESCENT $$$$TUNING $$(threads) -o $$@
+endef
 
 # Below, $1 is a fold's folder and $2 its number. Some training speakers are set apart to steer the rate.
 
@@ -46,29 +67,26 @@ $1/fit.h5 $1/valid.h5: $(OUT)/network.h5 $(call settings,FOLDS VALID_SPEAKERS)
 	emo-select $$< --fold $2/"$$$$FOLDS" --invert \
 	| emo-select - --sample-groups "$$$$VALID_SPEAKERS" $$(if $$(filter fit.h5,$$(@F)),--invert) -o $$@
 
-$1/aligner.h5: $1/fit.h5 $(call settings,BY NETWORK_STATES TOPOLOGY NETWORK_BACKGROUND MIXTURES PASSES)
-	emo-hinit $$< --by "$$$$BY" --states "$$$$NETWORK_STATES" --topology "$$$$TOPOLOGY" --background "$$$$NETWORK_BACKGROUND" \
-	| emo-herest - $$< --mixtures "$$$$MIXTURES" --passes "$$$$PASSES" $$(threads) -o $$@
-
 $1/dbn%.h5: $1/fit.h5 $(call settings,LAYERS DESCENT)
 	emo-rbmtrain $$< --context $$* --layers "$$$$LAYERS" $$$$DESCENT $$(threads) -o $$@
 
-$1/pretrained%.h5: $1/aligner.h5 $1/dbn%.h5 $1/valid.h5 $(call settings,TUNING)
-	emo-finetune $$< $1/fit.h5 --valid $1/valid.h5 --dbn $1/dbn$$*.h5 $$$$DESCENT $$$$TUNING $$(threads) -o $$@
+$1/tenth.h5: $1/fit.h5
+	emo-select $$< --fold 0/10 -o $$@
 
-$1/random%.h5: $1/aligner.h5 $1/valid.h5 $(call settings,LAYERS DESCENT TUNING)
-	emo-finetune $$< $1/fit.h5 --valid $1/valid.h5 --context $$* --layers "$$$$LAYERS" $$$$DESCENT $$$$TUNING $$(threads) -o $$@
+$(call network_rules,$1/,$1/fit.h5,$1)
 
-$(MEMBERS:%=$1/%-scores.h5): $1/%-scores.h5: $1/%.h5
+$(call network_rules,$1/tenth-,$1/tenth.h5,$1)
+
+$(patsubst %,$1/%-scores.h5,$(MEMBERS) $(TENTHS)): $1/%-scores.h5: $1/%.h5
 	emo-select $(OUT)/network.h5 --fold $2/"$$$$FOLDS" | emo-decode $$< - $$(threads) -o $$@
 
-$1/ensemble-scores.h5: $(CONTEXTS:%=$1/random%-scores.h5) $(call settings,CONTEXTS)
+$1/ensemble-scores.h5: $(MEMBERS:%=$1/%-scores.h5) $(call settings,CONTEXTS PRETRAINED)
 	emo-combine $$(filter %.h5,$$^) --method paper -o $$@
 
-$(patsubst %,$(OUT)/%.txt,$(MEMBERS) ensemble): $(OUT)/%.txt: $1/%-scores.h5
+$(RESULTS): $(OUT)/%.txt: $1/%-scores.h5
 endef
 
 $(foreach fold,$(NUMBERS),$(eval $(call hybrid_rules,$(OUT)/fold$(fold),$(fold))))
 
-$(patsubst %,$(OUT)/%.txt,$(MEMBERS) ensemble):
+$(RESULTS):
 	emo-results $^ -o $@
