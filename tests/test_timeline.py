@@ -49,9 +49,6 @@ def test_spans_are_about_as_accurate_and_as_many_as_clips(recogniser, unheard, n
     assert timeline.ok.sum() < 1.15 * len(unheard)
 
 
-@pytest.mark.xfail(
-    reason="A sentence with a pause of a second is judged in pieces; recipes/speech has the cost."
-)
 @pytest.mark.parametrize("pause", [1, 0.3])
 def test_spans_are_about_as_accurate_as_clips_with_long_pauses_inside(recogniser, unheard, pause):
     signal, truth = joined(unheard, 0, pause)

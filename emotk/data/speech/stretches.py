@@ -10,6 +10,7 @@ from emotk.data.speech.detector import Frames
 _STOP = 40  # a gap that parts anything
 _PAUSE = 17  # a gap that parts two phrases
 _BREATH = 6  # a gap that parts two phrases of a stretch that is too long to be heard whole
+_LONGEST_BRIDGE = 75  # of a gap that is not a pause, as it never sounds like one
 _PHRASE = 50  # less speech is too little to judge alone
 _SURROUNDINGS = 125  # on each side of a stretch, in which other sound makes it less convincing
 _MARGIN, _WIDEST_MARGIN = 6, 60
@@ -27,7 +28,7 @@ def find_stretches(frames: Frames, speech: np.ndarray, longest: float) -> np.nda
     """
     phrases = [
         (start, stop)
-        for start, stop in _phrases(runs_of(speech), longest)
+        for start, stop in _phrases(_bridged(frames, runs_of(speech)), longest)
         if _stands_out(frames, speech, start, stop)
     ]
     pauses = np.array([0, *np.ravel(phrases), len(speech)], int).reshape(-1, 2)
@@ -35,6 +36,24 @@ def find_stretches(frames: Frames, speech: np.ndarray, longest: float) -> np.nda
         after, before = _margins(frames.part(start, stop), number > 0, number < len(phrases))
         pauses[number] = start + after, stop - before
     return pauses.ravel()[1:-1].reshape(-1, 2)
+
+
+def _bridged(frames: Frames, runs: np.ndarray) -> np.ndarray:
+    """Runs of speech, joined over brief gaps that never sound like the recording's usual pause, as sighs do not."""
+    starts, stops = runs[:-1, 1], runs[1:, 0]
+    gaps = np.flatnonzero(stops - starts >= _PAUSE)
+    if not len(gaps):
+        return runs
+    usual = np.median(_decibels(frames.bands[(starts[gaps] + stops[gaps]) // 2]), axis=0)
+    parted = np.ones(len(starts), bool)
+    for gap in gaps[(stops - starts)[gaps] <= _LONGEST_BRIDGE]:
+        distances = np.abs(_decibels(frames.bands[starts[gap] : stops[gap]]) - usual).mean(axis=1)
+        parted[gap] = distances.min() < 2 * _SAME_SOUND
+    return np.stack([runs[np.r_[True, parted], 0], runs[np.r_[parted, True], 1]], axis=1)
+
+
+def _decibels(bands: np.ndarray) -> np.ndarray:
+    return 10 * np.log10(np.maximum(bands, _DIGITAL_SILENCE))
 
 
 def _phrases(runs: np.ndarray, longest: float) -> Iterator[tuple[int, int]]:
