@@ -34,17 +34,13 @@ def track(timeline):
 
 @pytest.mark.parametrize(("noise", "pause"), [(0, 1), (0, 0.3), (2e-4, 1), (1e-3, 1.5), (0.012, 1)])
 def test_spans_are_about_as_accurate_and_as_many_as_clips(recogniser, unheard, noise, pause):
-    """The loudest noise is about 20 dB below the speech.
-
-    The sad sentences hold pauses as long as those between clips, so the next test has them.
-    """
+    """The loudest noise is about 20 dB below the speech."""
     signal, truth = joined(unheard, noise, pause)
     timeline = emotk.timeline(recogniser, emotk.Signals.of({"talk": signal}, 16000))
     found, in_clips = track(timeline), truth != ""
     decided = emotk.decode(recogniser, unheard)
     _, cut = joined(unheard.assign(emotion=decided.predicted), noise, pause)
-    fluent = in_clips & (truth != "sadness")
-    assert np.mean((found == truth)[fluent]) > np.mean((cut == truth)[fluent]) - 0.03
+    assert np.mean((found == truth)[in_clips]) > np.mean((cut == truth)[in_clips]) - 0.03
     assert np.mean(found[~in_clips] == "") > (0.85 if pause >= 1 else 0.6)
     assert timeline.ok.sum() < 1.15 * len(unheard)
 

@@ -210,7 +210,8 @@ class Supervector(Embedder):
 
     def embed(self, condensed: Joined) -> np.ndarray:
         sums = ubm_statistics(self.ubm, condensed)
-        occupancy, lengths = sums[..., -1:], np.diff(condensed.offsets).astype(np.float32)[:, None, None]
+        occupancy = sums[..., -1:]
+        lengths = np.diff(condensed.offsets).astype(np.float32)[:, None, None]
         shifts, shares = sums[..., :-1] / (occupancy + self.RELEVANCE), occupancy / lengths
         return np.concatenate([shifts, np.sqrt(shares)], axis=2).reshape(len(sums), -1)
 

@@ -24,12 +24,14 @@ def read(group: h5py.Group, source: str) -> PooledModel:
 
 
 def _read_embedder(group: h5py.Group, source: str) -> Embedder:
-    name, version = container.text_attribute(group, "pooling"), container.whole_attribute(group, "version")
+    name = container.text_attribute(group, "pooling")
+    version = container.whole_attribute(group, "version")
     if (name, version) not in EMBEDDERS:
         raise DataError(
             f"{source} pools by {name}, version {version}, which this emotk lacks. Upgrade emotk."
         )
-    front_end, standardiser = container.read_front_end(group), container.read_standardiser(group)
+    front_end = container.read_front_end(group)
+    standardiser = container.read_standardiser(group)
     embedder = EMBEDDERS[name, version](front_end, standardiser)
     if not embedder.suits_stream:
         raise ValueError(f"its pooling by {name} does not suit its features")
@@ -38,20 +40,17 @@ def _read_embedder(group: h5py.Group, source: str) -> Embedder:
 
 def _read_head(group: h5py.Group, embedders: list[Embedder], outputs: int) -> Head:
     size = sum(len(embedder.importances) for embedder in embedders)
-    centre, spread = container.numbers(group, "centre", size), container.positive(group, "spread", size)
+    centre = container.numbers(group, "centre", size)
+    spread = container.positive(group, "spread", size)
     scaling = Scaling(centre.astype(np.float32), spread.astype(np.float32))
     subspace = None
     if "components" in group:
-        gains, components = (
-            container.positive(group, "gains", size),
-            container.numbers(group, "components", size, None),
-        )
+        gains = container.positive(group, "gains", size)
+        components = container.numbers(group, "components", size, None)
         subspace = Subspace(gains.astype(np.float32), components.astype(np.float32))
         size += subspace.pairs
-    weights, bias = (
-        container.numbers(group, "weights", outputs, size),
-        container.numbers(group, "bias", outputs),
-    )
+    weights = container.numbers(group, "weights", outputs, size)
+    bias = container.numbers(group, "bias", outputs)
     return Head(scaling, weights, bias, subspace)
 
 
@@ -74,10 +73,8 @@ def _read_format_1(group: h5py.Group, labels: int) -> tuple[list[Embedder], Head
     """There, each stream is a branch with its own share of the head, and the pooling is always version 1."""
     embedders, heads = list[Embedder](), []
     for branch in container.numbered(group, "branches"):
-        stream, pooled = (
-            (container.read_front_end(branch), container.read_standardiser(branch)),
-            branch["pooled"],
-        )
+        stream = (container.read_front_end(branch), container.read_standardiser(branch))
+        pooled = branch["pooled"]
         found: list[Embedder] = [EncoderStatistics(*stream)]
         if "universal" in pooled:
             found = [Functionals(*stream), Supervector(*stream).read(pooled, "universal")]
@@ -85,5 +82,6 @@ def _read_format_1(group: h5py.Group, labels: int) -> tuple[list[Embedder], Head
         heads.append(_read_head(pooled, found, labels))
     centre = np.concatenate([head.scaling.centre for head in heads])
     spread = np.concatenate([head.scaling.spread for head in heads])
-    weights, bias = np.hstack([head.weights for head in heads]), np.sum([head.bias for head in heads], axis=0)
+    weights = np.hstack([head.weights for head in heads])
+    bias = np.sum([head.bias for head in heads], axis=0)
     return embedders, Head(Scaling(centre, spread), weights, bias)

@@ -59,7 +59,8 @@ class PooledModel(Model):
         return condense(self.embedders, batch)
 
     def score(self, batch: Features) -> Scores:
-        z, utterances = self.head.scaling.apply(embed(self.embedders, batch)), batch.utterances
+        z = self.head.scaling.apply(embed(self.embedders, batch))
+        utterances = batch.utterances
         outputs = self.head.outputs(z)
         if self.confidence and self.head.subspace:
             residuals = self.head.subspace.residuals(z)

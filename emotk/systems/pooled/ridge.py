@@ -45,7 +45,8 @@ class Ridge:
         self.residuals = self.roots * targets.astype(np.float32)
         self.vectors = None
         if len(self.rows) > dims:
-            self.gram, self.cross = np.zeros((dims, dims), np.float32, "F"), np.zeros_like(self.prior)
+            self.gram = np.zeros((dims, dims), np.float32, "F")
+            self.cross = np.zeros_like(self.prior)
             self._add(self.gram, self.cross, self.rows, 1)
         else:
             self.vectors = np.empty((len(self.rows), dims), np.float32)

@@ -27,13 +27,11 @@ _UNVOICED_PACE = 0.01
 _SYLLABLE_WINDOW = np.hanning(9)[1:-1].astype(np.float32)
 
 # Added before taking logarithms.
-_VARIANCE_FLOOR, _ENERGY_FLOOR, _EIGENVALUE_FLOOR, _STEP_FLOOR, _APERIODICITY_FLOOR = (
-    1e-4,
-    1e-5,
-    0.05,
-    1e-3,
-    0.01,
-)
+_VARIANCE_FLOOR = 1e-4
+_ENERGY_FLOOR = 1e-5
+_EIGENVALUE_FLOOR = 0.05
+_STEP_FLOOR = 1e-3
+_APERIODICITY_FLOOR = 0.01
 _TINY = 1e-6
 
 
@@ -142,7 +140,8 @@ def _stretches(mask: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.nd
     changes = _steps(mask, offsets)
     changes[offsets[:-1]] = True
     onsets = np.flatnonzero(changes)
-    lengths, firsts = np.diff(onsets, append=len(mask)), np.searchsorted(onsets, offsets[:-1])
+    lengths = np.diff(onsets, append=len(mask))
+    firsts = np.searchsorted(onsets, offsets[:-1])
     longest = np.maximum.reduceat(np.where(mask[onsets], lengths, 1), firsts)
     return np.maximum(_counts(mask[onsets], firsts), 1), longest
 
