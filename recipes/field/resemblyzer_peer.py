@@ -34,6 +34,7 @@ def identify(model: Path, manifest: Path, predictions: Path, clips: int) -> None
     probabilities = softmax(embed(chosen) @ lda["weights"].T + lda["biases"], axis=1)
     columns = {
         "id": chosen.ids,
+        "status": ["ok"] * len(chosen),
         "predicted": lda["speakers"][probabilities.argmax(axis=1)],
         "confidence": probabilities.max(axis=1).round(6),
         "reference": chosen["speaker"],
