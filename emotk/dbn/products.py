@@ -1,9 +1,9 @@
 """Matrix products for minibatches, with what follows them fused in.
 
 At 128 examples, BLAS spends a third of its time repacking weights and making separate passes over them.
-Here the weights are read where they lie, and each tile of sums is
-finished (activation or update) while it is at hand. Every sum belongs to one thread, so the results do not
-depend on how many there are. Matrices come from `Cpu.matrix`, whose margins these kernels use.
+Here the weights are read where they lie, and each tile of sums is finished (activation or update) while it is
+at hand. Every sum belongs to one thread, so the results do not depend on how many there are. Matrices come
+from `Cpu.matrix`, whose margins these kernels use.
 
 Given `words`, the factors are rounded to pairs of bfloat16 on their way into the same tile. Sums stay in float32.
 """

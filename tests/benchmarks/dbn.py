@@ -132,6 +132,20 @@ def steps(peak, repeats):
     show("One minibatch of 128", rows)
 
 
+def crowded():
+    """Three trainers at once, as under make -j3."""
+    command = "emo-rbmtrain all.h5 -q --epoch-frames 100000"
+    run(f"{command} -o dbn.h5")
+    rows = [["trainers", "one thread each, s", "default threads, s", "ratio"]]
+    for count in 1, 3:
+        single, usual = (
+            run(f"for n in $(seq {count}); do {command} {jobs} -o dbn$n.h5 & done; wait").seconds
+            for jobs in ("-j1", "")
+        )
+        rows.append([str(count), f"{single:.1f}", f"{usual:.1f}", f"{usual / single:.2f}"])
+    show("emo-rbmtrain beside others (target for three: 1.3)", rows)
+
+
 def memory():
     """The paper's network on 77-frame windows. Epochs are cut short, but every frame is held and shuffled."""
     features = emotk.load("all.h5")
@@ -157,4 +171,5 @@ def memory():
 
 def main(manifest, peak, repeats):
     steps(peak, repeats)
+    crowded()
     memory()
