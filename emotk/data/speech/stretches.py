@@ -48,7 +48,7 @@ def _bridged(frames: Frames, runs: np.ndarray) -> np.ndarray:
     parted = np.ones(len(starts), bool)
     for gap in gaps[(stops - starts)[gaps] <= _LONGEST_BRIDGE]:
         distances = np.abs(_decibels(frames.bands[starts[gap] : stops[gap]]) - usual).mean(axis=1)
-        parted[gap] = distances.min() < 2 * _SAME_SOUND
+        parted[gap] = distances.min() < _SAME_SOUND
     return np.stack([runs[np.r_[True, parted], 0], runs[np.r_[parted, True], 1]], axis=1)
 
 
