@@ -25,7 +25,7 @@ demo: install
 	PATH="$(BIN):$$PATH" recipes/demo/run.sh
 
 test: $(VENV)/with-dev
-	"$(BIN)/python" -m pytest
+	"$(BIN)/python" -m pytest --numprocesses 2 --dist loadfile
 
 test-minimums:
 	PYTHON="$(PYTHON)" .ci/minimums $(TESTS)

@@ -29,6 +29,6 @@ def test_features_an_alignment_and_a_dbn():
     assert_allclose(emotk.decode(load("gmm"), features).fused[:1], load("gmm-scores").fused, atol=2e-3)
     train, valid = (emotk.select(features, fold=(n, 2)) for n in range(2))
     hybrid = emotk.finetune(
-        load("gmm"), train, dbn=dbn, valid=valid, rate=1e-9, final_rate=1e-9, max_epochs=1
+        load("gmm"), train, dbn=dbn, valid=valid, procedure="paper", rate=1e-9, max_epochs=1
     )
     assert_allclose(hybrid.hmms.emission.network.layers[0].weights, dbn.rbms[0].weights, atol=1e-6)

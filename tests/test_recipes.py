@@ -66,6 +66,7 @@ def test_aibo_from_the_corpus_folder_to_both_reports(sh, tmp_path):
         assert re.search(rf"scheme B, 11 frames +{100 * uar:.2f} +\S+\n", ours) and "paper" not in ours
         assert re.search(r"scheme B, 11 frames +43\.42", papers)
 
+    assert "give plain input" not in done.stderr
     assert commands(sh(run)) == []
     assert commands(sh(f"{run} -n TUNING_RATE=0.02")) == [
         "emo-combine",
@@ -104,6 +105,14 @@ def test_csd_from_a_path_pattern_to_the_report(sh, tmp_path):
     assert re.search(r"listeners +100.0 \[94.54\] +0.0 \[83.92\] +50.0 \[81.83\]", text)
     assert (tmp_path / "exp/csd/report.html").read_text().count("<figure>") == 2
     assert "--system paper" not in sh(f"{run} UNIVERSAL_MIXTURES=8 -n").stdout
+
+
+def test_aibo_needs_only_a_manifest(sh, tmp_path):
+    sh("emo-synth wav --speakers 10 --emotions 2 --texts 1 --seconds 0.5 -o all.csv")
+    sh("$ROOT/recipes/aibo/run.sh MANIFEST=all.csv exp/aibo/{train,valid,test}.csv")
+    parts = [emotk.load(tmp_path / f"exp/aibo/{part}.csv") for part in ("train", "valid", "test")]
+    speakers = [set(part["speaker"]) for part in parts]
+    assert list(map(len, speakers)) == [6, 2, 2] and len(set.union(*speakers)) == 10
 
 
 def test_cremads_hybrids_and_their_ensemble(sh, tmp_path, toy):

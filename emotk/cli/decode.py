@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+import emotk
 from emotk.cli import _decoding as decoding
 from emotk.cli import _loading as loading
 from emotk.cli import _options as options
@@ -45,7 +46,8 @@ def main(model: str, inputs: tuple[str, ...], valid: str | None, **settings: Any
     recogniser = loading.load(model, "model", "cascade")
     settings["valid"] = loading.load_data([valid], alone=True) if valid else None
     data = loading.load_data(inputs, recogniser.by[-1])
-    if (by := recogniser.normalised_by) not in ("", "utterance", "set", settings["norm"]):
+    plain = not all(isinstance(part, emotk.Features) and part.stream().normalised for part in data)
+    if plain and (by := recogniser.normalised_by) not in ("", "utterance", "set", settings["norm"]):
         log.info("%s was trained on features normalised by %s; give plain input --norm %s", model, by, by)
     scores = request.run(recogniser, data, settings)
     log.info("decided %d of %s", scores.ok.sum(), count(len(scores), "span" if scores.spans else "utterance"))

@@ -59,7 +59,7 @@ _FORMAT_SUFFIXES = {
 _OPENINGS = {
     "predictions": rb"id[,\t]status[,\t]predicted[,\t\n]",
     "textgrid": rb'File type = "ooTextFile"\s+Object class = "TextGrid"',
-    "report": rb"UAR +\S+% +95% interval|.* All figures are (test UAR|accuracies) in %\.\nThe paper's",
+    "report": rb"UAR +\S+% +95% interval|.* All figures are (test UAR|accuracies) in %\.\n",
     "page": rb'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<meta name="viewport" [^>]*>\n<title>',
 }
 
