@@ -10,8 +10,8 @@ import time
 
 import numba
 
-_WINDOW = 0.05  # s between looks at the machine
-_CROWDED = 60  # times a second that the system takes a core away, when other work wants it
+_WINDOW = 0.1  # s between looks at the machine
+_CROWDED = 100  # times a second that the system takes a core away, when other work wants it
 _SHORTEST_WAIT, _LONGEST_WAIT = 2, 64  # calm windows before more threads are tried
 
 _started_by: int | None = None  # the process that first ran numba's threads
