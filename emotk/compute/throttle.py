@@ -11,6 +11,7 @@ import time
 import numba
 
 _WINDOW = 0.1  # s between looks at the machine
+_ABSENCE = 1  # s; after so long, the preemptions were of other work in this process
 _CROWDED = 100  # times a second that the system takes a core away, when other work wants it
 _SHORTEST_WAIT, _LONGEST_WAIT = 2, 64  # calm windows before more threads are tried
 
@@ -37,7 +38,8 @@ class Throttle:
         if (elapsed := time.monotonic() - self._looked) > _WINDOW:
             before, self._preempted = self._preempted, _preemptions()
             self._looked += elapsed
-            self.adjust(crowded=self._preempted - before > _CROWDED * elapsed)
+            if elapsed < _ABSENCE:
+                self.adjust(crowded=self._preempted - before > _CROWDED * elapsed)
         if self.allowed > 1 and self.allowed != self._in_use:
             self._in_use = self.allowed
             numba.set_num_threads(self.allowed)

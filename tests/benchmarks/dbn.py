@@ -1,5 +1,6 @@
 """Contrastive divergence and fine-tuning beside PyTorch and scikit-learn, at minibatch 128."""
 
+import time
 from dataclasses import replace
 from itertools import pairwise
 
@@ -112,6 +113,12 @@ def tuning_epochs():
     ]
 
 
+def after_a_rest(epoch):
+    """Seconds, once the threads of the library before it have stopped spinning."""
+    time.sleep(0.3)
+    return call(epoch).seconds
+
+
 def steps(peak, repeats):
     torch.set_num_threads(CORES)
     rows = [
@@ -119,7 +126,7 @@ def steps(peak, repeats):
     ]
     works = {"CD-1, 1443 x 1024 Gaussian": cd_epochs(True), "CD-1, 1024 x 1024 Bernoulli": cd_epochs(False)}
     for name, (flop, epochs) in (works | {"fine-tuning, 1443 x 5 x 1024 x 16": tuning_epochs()}).items():
-        rounds = [[call(epoch).seconds / STEPS for epoch in epochs] for _ in range(2 * repeats + 2)]
+        rounds = [[after_a_rest(epoch) / STEPS for epoch in epochs] for _ in range(2 * repeats + 2)]
         ours, single, half, *others = np.median(
             rounds[1:], axis=0
         )  # in turns, so that all meet the same noise
