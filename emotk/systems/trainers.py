@@ -20,7 +20,7 @@ def trainer_for(
     if system not in defaults.CROSS_VALIDATED:
         raise UsageError(f"There is no system {system!r}. The choices are: {some(defaults.CROSS_VALIDATED)}.")
     if system == "pooled":
-        from emotk.systems.pooled.train import PooledTrainer
+        from emotk.systems.pooled.classes import PooledTrainer
 
         if kind:
             raise UsageError("The pooled system chooses its own features, so it takes no kind.")

@@ -1,153 +1,37 @@
-"""Fitting a head to classes, with its penalty and its confidence chosen on held-out groups."""
+"""Fitting a head to any targets, with its penalty chosen on held-out groups."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import qr
 from threadpoolctl import threadpool_limits
 
-from emotk.evaluation import metrics
-from emotk.features.moments import Moments
-from emotk.features.normalisation import measure
-from emotk.features.table import Stream
-from emotk.systems.pooled.confidence import Confidence, Cues, calibrated_loss, fit_confidence
-from emotk.systems.pooled.head import Head, Scaling, Subspace
-from emotk.systems.pooled.ridge import Ridge, blocks
+from emotk.systems.pooled.examples import Examples
+from emotk.systems.pooled.head import Head
+from emotk.systems.pooled.inputs import Inputs
+from emotk.systems.pooled.ridge import Ridges
 
 _PENALTIES = 0.25, 0.8, 2.5  # for vectors of about unit length
-_FOLDS = 5
-_ENOUGH = 1000  # held-out utterances to choose a few numbers by
-_LEAST_VARIANCE = 1e-8  # a value that barely varies is not blown up
-
-_COMPONENTS = 40
-_UTTERANCES_PER_COMPONENT = 5  # at least
-_PRODUCTS_WEIGHT = 0.45  # their summed variance, beside 1 for the vector itself
-_SAMPLE = 2000  # vectors that the subspace is found from
-_SPARE_COMPONENTS, _POWER_ITERATIONS = 8, 2
-
-
-@dataclass(frozen=True, eq=False)
-class Examples:
-    """A row for each utterance, for each of its augmented copies, and for each excerpt."""
-
-    vectors: Stream  # with one frame for each row
-    seconds: np.ndarray  # (N,) of speech
-    snr: np.ndarray  # (N,) in dB
-    narrow_band: np.ndarray  # (N,)
-    truth: np.ndarray  # (N,) the index of the class
-    groups: np.ndarray  # (N,) that are held out together, numbered from 0. There are two or more.
-    shares: np.ndarray  # (N,) of the utterance's weight. Excerpts have none: they only calibrate.
-    original: np.ndarray  # (N,) whether the row is the utterance itself
 
 
 class FittedHead(NamedTuple):
     head: Head
-    confidence: Confidence
-    scale: float
     penalty: float
-    valid_uar: float
+    held_out: np.ndarray  # (H,) rows of the examples
+    outputs: np.ndarray  # (H, K) of heads that had not heard them
+    residuals: np.ndarray  # (H,) from subspaces that had not heard them
 
 
 def fit_head(examples: Examples, importances: np.ndarray, seed: int, jobs: int | None) -> FittedHead:
-    """Ridge regression onto class indicators, in which every class weighs the same however few its examples."""
-    truth, taught = examples.truth, np.flatnonzero(examples.shares)
-    counts = np.bincount(truth[examples.original])
-    targets = np.eye(len(counts))[truth] - 1 / len(counts)
-    weights = examples.shares * counts.sum() / len(counts) / counts[truth]
     with threadpool_limits(1, "blas"):  # the ridge asks for more threads where they pay
-        inputs = _Inputs(examples, importances, seed)
-        ridge = Ridge(inputs.read, targets, weights, jobs=jobs)
-        folds = _held_out_folds(examples)
+        inputs = Inputs(examples, importances, seed)
+        ridge = Ridges(inputs.read, examples.targets.values, examples.weights, jobs=jobs)
+        folds = examples.held_out_folds()
         trials = np.concatenate(
             [ridge.predict(rows, ridge.solve(_PENALTIES, rows)) for rows in folds], axis=1
         )
         held_out = np.concatenate(folds)
-        judged = np.isin(held_out, taught)
-        best = int(
-            np.argmin([calibrated_loss(outputs[judged], truth[held_out][judged]) for outputs in trials])
-        )
+        judged = examples.shares[held_out] > 0
+        best = int(np.argmin([examples.targets.loss(trial[judged], held_out[judged]) for trial in trials]))
         (solution,) = ridge.solve([_PENALTIES[best]], np.empty(0, int))
         residuals = np.concatenate([inputs.held_out_residuals(rows) for rows in folds])
-    cues = Cues(examples.seconds[held_out], examples.snr[held_out], residuals, examples.narrow_band[held_out])
-    confidence, scale = fit_confidence(trials[best], truth[held_out], cues)
-    original = examples.original[held_out]
-    valid_uar = _uar(trials[best][original], truth[held_out][original])
-    return FittedHead(inputs.head(solution), confidence, scale, _PENALTIES[best], valid_uar)
-
-
-class _Inputs:
-    """What the ridge reads: each weighted vector, the weighted products of its coordinates, and a 1."""
-
-    def __init__(self, examples: Examples, importances: np.ndarray, seed: int) -> None:
-        self.vectors, self.seed = examples.vectors, seed
-        taught = np.flatnonzero(examples.shares)
-        self.scaling = _fit_scaling(self.vectors.take(taught))
-        self.gains = np.sqrt(importances / importances.sum())
-        self.size = int(np.clip(examples.original.sum() // _UTTERANCES_PER_COMPONENT, 1, _COMPONENTS))
-        self.sample_rows = np.sort(np.random.default_rng(seed).permutation(taught)[:_SAMPLE])
-        self.sample = self._standardised(self.sample_rows)
-        self.subspace = self._subspace_of(self.sample)
-        products = self.subspace.products(self.sample)
-        self.mean_products = products.mean(axis=0)
-        self.products_gain = np.sqrt(_PRODUCTS_WEIGHT / (products.var(axis=0).sum() + _LEAST_VARIANCE))
-
-    def read(self, rows: np.ndarray) -> np.ndarray:
-        z, dims = self._standardised(rows), len(self.gains)
-        inputs = np.ones((len(rows), dims + self.subspace.pairs + 1), np.float32)
-        np.multiply(z, self.gains, out=inputs[:, :dims])
-        np.multiply(
-            self.subspace.products(z) - self.mean_products, self.products_gain, out=inputs[:, dims:-1]
-        )
-        return inputs
-
-    def head(self, solution: np.ndarray) -> Head:
-        linear, quadratic, (bias,) = np.split(solution.astype(float), [len(self.gains), -1])
-        quadratic = quadratic * self.products_gain
-        weights = np.hstack([linear.T * self.gains, quadratic.T])
-        return Head(self.scaling, weights, bias - self.mean_products @ quadratic, self.subspace)
-
-    def held_out_residuals(self, rows: np.ndarray) -> np.ndarray:
-        """From a subspace of the other rows, since one of their own would flatter them."""
-        others = self.sample[~np.isin(self.sample_rows, rows)]
-        if not len(others):
-            others = self.sample
-        centre = others.mean(axis=0)
-        subspace = self._subspace_of(others - centre)
-        return np.concatenate(
-            [subspace.residuals(self._standardised(block) - centre) for block in blocks(rows)]
-        )
-
-    def _standardised(self, rows: np.ndarray) -> np.ndarray:
-        return self.scaling.apply(self.vectors.read(rows))
-
-    def _subspace_of(self, z: np.ndarray) -> Subspace:
-        """Principal components, by Halko, Martinsson and Tropp's randomised power iteration."""
-        x = z * self.gains
-        basis = np.random.default_rng(self.seed).standard_normal(
-            (x.shape[1], self.size + _SPARE_COMPONENTS), np.float32
-        )
-        for _ in range(1 + _POWER_ITERATIONS):
-            basis, _ = qr(x.T @ (x @ basis), mode="economic", check_finite=False)
-        coordinates = x @ basis
-        _, directions = np.linalg.eigh(coordinates.T @ coordinates)
-        return Subspace(self.gains, basis @ directions[:, ::-1][:, : self.size])
-
-
-def _fit_scaling(vectors: Stream) -> Scaling:
-    parts = (measure(vectors.read(rows), np.array([0, len(rows)])) for rows in vectors.shards())
-    _, means, variances = Moments.concatenate(parts).pooled()
-    return Scaling(means[0].astype(np.float32), np.sqrt(variances[0] + _LEAST_VARIANCE).astype(np.float32))
-
-
-def _held_out_folds(examples: Examples) -> list[np.ndarray]:
-    """Fifths of the groups, until they have enough utterances."""
-    folds, utterances = list[np.ndarray](), 0
-    while len(folds) < min(_FOLDS, examples.groups.max() + 1) and utterances < _ENOUGH:
-        folds.append(np.flatnonzero(examples.groups % _FOLDS == len(folds)))
-        utterances += examples.original[folds[-1]].sum()
-    return folds
-
-
-def _uar(outputs: np.ndarray, truth: np.ndarray) -> float:
-    return float(metrics.uar(np.bincount(truth, outputs.argmax(axis=1) == truth), np.bincount(truth)))
+    return FittedHead(inputs.head(solution), _PENALTIES[best], held_out, trials[best], residuals)

@@ -1,5 +1,6 @@
 """Ridge regression. Classes, votes, ratings and adaptation differ only in the targets, the weights and the prior."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -99,6 +100,24 @@ class Ridge:
                 factor = cho_factor(gram, lower=True, overwrite_a=True, check_finite=False)
                 solutions.append(cho_solve(factor, right, check_finite=False))
         return np.array(solutions)
+
+
+class Ridges:
+    """The same with (N, outputs) weights, as where some ratings are blank. Outputs that weigh alike share a `Ridge`."""
+
+    def __init__(self, read: Read, targets: np.ndarray, weights: np.ndarray, jobs: int | None = None) -> None:
+        alike: dict[bytes, list[int]] = defaultdict(list)
+        for output, column in enumerate(weights.T):
+            alike[column.tobytes()].append(output)
+        self.ridges = [
+            Ridge(read, targets[:, outputs], weights[:, outputs[0]], jobs=jobs) for outputs in alike.values()
+        ]
+        self.order = np.argsort(np.concatenate(list(alike.values())))
+        self.predict = self.ridges[0].predict
+
+    def solve(self, penalties: Sequence[float], without: np.ndarray) -> np.ndarray:
+        solutions = [ridge.solve(penalties, without) for ridge in self.ridges]
+        return np.concatenate(solutions, axis=2)[..., self.order]
 
 
 def blocks(rows: np.ndarray) -> list[np.ndarray]:
