@@ -20,7 +20,7 @@ from emotk.formats import features as feature_files
 from emotk.formats.files import PathLike, Source, opened
 from emotk.formats.forms import TABLE_SUFFIXES, foreign_form
 from emotk.formats.kinds import CSV, KINDS, check_output, check_stored_kind, suffix_of, table_kind, titles
-from emotk.formats.manifest import read_manifest, with_ids, write_manifest
+from emotk.formats.manifest import read_manifest, with_full_paths, with_ids, write_manifest
 from emotk.formats.tables import read_table, write_table
 from emotk.utterances import Utterances
 
@@ -137,8 +137,10 @@ def read(source: Source, *kinds: str) -> Any:
         raise DataError(
             f"{source.name} does not hold {titles(kinds) or 'anything that emotk wrote'}.{advice}"
         )
-    if "predictions" in kinds or (not kinds and source.head().startswith(b"id,status,predicted,")):
-        return read_table(source, ["predicted"])
+    written_by_emotk = source.head().startswith(b"id,status,predicted,")
+    if "predictions" in kinds or (written_by_emotk and not kinds):
+        table = read_table(source, ["predicted"])
+        return with_full_paths(table, source) if written_by_emotk else table
     return read_manifest(source)
 
 

@@ -11,6 +11,7 @@ import emotk
 from emotk.data.speech.detector import BANDS, Frames
 from emotk.data.speech.stretches import find_stretches
 from emotk.tasks import spans
+from tests.conftest import run_in_process
 
 
 def joined(manifest, noise, pause=1.0):
@@ -113,3 +114,23 @@ def test_any_model_to_csv_textgrid_and_a_page(sh, toy, tmp_path):
         page.count("<button") == 36 and page.count("<audio") == 2 and "<b>" not in page and "<i>." not in page
     )
     assert "needs the audio" in sh("emo-decode hmm.h5 $TOY/all.h5 --timeline", 1).stderr
+
+
+def test_a_timeline_is_a_manifest_too(toy, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    signal, _ = joined(emotk.load(toy / "all.csv").take(np.arange(4)), 0)
+    soundfile.write("call.wav", np.column_stack([0 * signal, signal]), 16000)
+    (tmp_path / "out").mkdir()
+    run_in_process(f"decode {toy}/hmm.h5 call.wav --timeline --channel 2 -o out/spans.csv")
+    assert (tmp_path / "out/spans.csv").read_text().splitlines()[1].endswith(",../call.wav,2")
+    table = emotk.load("out/spans.csv")
+    for manifest in "out/spans.csv", table:
+        again = emotk.decode(toy / "hmm.h5", manifest)
+        assert list(again.utterances.ids) == [f"call_{start}" for start in table["start"]]
+        assert list(again.predicted) == list(table["predicted"]) and again.ok.sum() == 4
+    assert len(emotk.select("out/spans.csv", "status=ok")) == 4
+
+
+def test_a_timeline_of_piped_audio_names_no_file(sh):
+    printed = sh("cat $TOY/wav/*s03_anger_t01* | emo-decode $TOY/hmm.h5 - --timeline").stdout
+    assert {row["path"] for row in csv.DictReader(printed.splitlines())} == {""}

@@ -1,12 +1,13 @@
 """What emo-decode and spk-cascade identify share: labelling whole utterances or timelines, and saving the result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import emotk
 from emotk import defaults
+from emotk.cli import _loading as loading
 from emotk.cli import _options as options
 from emotk.cli import _outputs as outputs
 
@@ -68,5 +69,12 @@ class Decoding:
             scores = emotk.decode(recogniser, data, **settings)
         if self.html:
             outputs.save_text(emotk.timeline_page(scores), self.html, "page")
-        outputs.save(scores, self.output, self.kind)
+        outputs.save(_without_piped_paths(scores), self.output, self.kind)
         return scores
+
+
+def _without_piped_paths(scores: "Scores") -> "Scores":
+    if not scores.spans or not (piped := loading.piped_paths()):
+        return scores
+    paths = ["" if path in piped else path for path in scores.utterances.get("path")]
+    return replace(scores, utterances=scores.utterances.assign(path=paths))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,6 +19,11 @@ def history() -> list[str]:
     return list(click.get_current_context().meta.setdefault("history", {}))
 
 
+def piped_paths() -> set[str]:
+    """The temporary files that hold the inputs which came through pipes. They go when the command ends."""
+    return click.get_current_context().meta.setdefault("piped paths", set())
+
+
 def _open(name: str) -> "Source":
     from emotk.formats import container, files
 
@@ -27,6 +33,8 @@ def _open(name: str) -> "Source":
             raise click.UsageError("Only one input can come from standard input.")
         context.meta["piped"] = True
     source = context.with_resource(files.opened(name))
+    if source.path != Path(name):
+        piped_paths().add(str(source.path))
     if source.is_hdf5:
         context.meta.setdefault("history", {}).update(dict.fromkeys(container.read_history(source)))
     return source

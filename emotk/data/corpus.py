@@ -17,6 +17,7 @@ from emotk.data.recordings import Audio, table_of
 from emotk.errors import DataError, UsageError, file_errors, some
 from emotk.features.table import Features
 from emotk.formats.files import PathLike, opened
+from emotk.formats.manifest import with_span_ids
 from emotk.utterances import Utterances
 
 Part = Audio | Features
@@ -58,7 +59,9 @@ class Corpus:
         for item in items:
             if isinstance(item, Corpus):
                 parts += item.parts
-            elif isinstance(item, Utterances | Signals | Features):
+            elif isinstance(item, Utterances):
+                parts.append(with_span_ids(item))
+            elif isinstance(item, Signals | Features):
                 parts.append(item)
             elif isinstance(item, str | os.PathLike):
                 paths.append(item)

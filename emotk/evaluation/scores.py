@@ -198,4 +198,6 @@ class Scores:
             if (name,) != self.by or name != "reference":
                 taken = name in columns or name == "reference" or name.startswith("p_")
                 columns[f"input_{name}" if taken else name] = cells
+        if self.spans and "path" in self.utterances:  # which makes a timeline a manifest too
+            columns |= {name: self.utterances.get(name) for name in ("path", "channel")}
         return Utterances(columns, self.utterances.source)

@@ -15,6 +15,7 @@ from emotk.formats.tables import read_table, write_table
 from emotk.spelling import NO_VALUE, plain_number
 from emotk.utterances import LOCATION, Utterances
 
+_TIMELINE_COLUMNS = "id", "status", "start", "end"
 _LATEST = 1e9  # seconds
 _CHANNEL = re.compile(r"0*[1-9]\d{0,7}")
 _CLOCK = re.compile(r"(?:(\d{1,6}):(?=[0-5]?\d:))?(\d{1,6}):([0-5]\d(?:\.\d+)?)")  # [h:]m:ss[.fff]
@@ -31,11 +32,27 @@ def read_recordings(source: Source) -> Utterances:
     if not all(table["path"]):
         row = list(table["path"]).index("") + 1
         raise DataError(f"{source.name}: row {row} under the header has no path.")
-    folder = os.path.realpath(source.folder)
-    paths = [os.path.normpath(os.path.join(folder, path.replace("\\", "/"))) for path in table["path"]]
     readers = {"start": _seconds, "end": _seconds, "channel": _channel}
     places = {name: map(read, table[name]) for name, read in readers.items() if name in table}
-    return checked_recordings(table.assign(path=paths, **places))
+    return checked_recordings(with_span_ids(with_full_paths(table, source)).assign(**places))
+
+
+def with_full_paths(table: Utterances, source: Source) -> Utterances:
+    """A file's paths are relative to its folder."""
+    if "path" not in table:
+        return table
+    folder = os.path.realpath(source.folder)
+    paths = [path.replace("\\", "/") for path in table["path"]]
+    return table.assign(path=(os.path.normpath(os.path.join(folder, path)) if path else "" for path in paths))
+
+
+def with_span_ids(table: Utterances) -> Utterances:
+    """A timeline's spans share their recording's id. As rows of a manifest, they add their start to it."""
+    if not all(name in table for name in _TIMELINE_COLUMNS):
+        return table
+    shared = set(table.repeated_ids())
+    rows = zip(table.ids, table["start"], strict=True)
+    return table.assign(id=(f"{name}_{start}" if name in shared else name for name, start in rows))
 
 
 def _seconds(cell: str) -> str:
@@ -76,7 +93,8 @@ def read_manifest(source: Source) -> Utterances:
 def write_manifest(manifest: Utterances, target: PathLike) -> None:
     if not is_pipe(target):
         folder = os.path.realpath(os.path.dirname(target))
-        manifest = manifest.assign(path=(os.path.relpath(path, folder) for path in manifest["path"]))
+        paths = [os.path.relpath(path, folder) if path else "" for path in manifest["path"]]
+        manifest = manifest.assign(path=paths)
     write_table(manifest, target)
 
 
