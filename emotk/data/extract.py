@@ -30,7 +30,7 @@ def extract(
     kind: str | Sequence[str] = (),
     *,
     encoder: PathLike | None = None,
-    layer: int | None = None,
+    layer: int | Sequence[int] | None = None,
     config: PathLike | None = None,
     rate: int | str | None = None,
     channel: int | str | None = None,
@@ -52,7 +52,7 @@ def extract(
     kind
         A kind such as ``"MFCC_E_D_A"`` or ``"FBANK+PITCH:filters=40"``, or several. Each is a stream.
     encoder, layer
-        A pretrained encoder's name or folder, and its layer. They add a stream.
+        A pretrained encoder's name or folder, and its layer or layers. They add a stream.
     config
         An HTK configuration file. `settings` override it.
     rate
@@ -105,7 +105,7 @@ def extract_batches(
     kind: str | Sequence[str] = (),
     *,
     encoder: PathLike | None = None,
-    layer: int | None = None,
+    layer: int | Sequence[int] | None = None,
     config: PathLike | None = None,
     rate: int | str | None = None,
     channel: int | str | None = None,
@@ -148,14 +148,16 @@ def new_front_ends(
     corpus: Corpus,
     kinds: Sequence[str],
     encoder: PathLike | None = None,
-    layer: int | None = None,
+    layer: int | Sequence[int] | None = None,
     settings: dict[str, Any] | None = None,
 ) -> list[FrontEnd]:
     """A front end for each kind, and one for the encoder, at the corpus's rate."""
     front_ends = [FrontEnd.parse(kind, **settings or {}) for kind in kinds]
     if encoder:
+        from emotk.features.encoder.identity import identified
+
         preparation = front_ends[0].preparation if front_ends else (settings or {}).get("preparation", 0)
-        front_ends.append(replace(FrontEnd.of_encoder(encoder, layer), preparation=preparation))
+        front_ends.append(replace(identified(FrontEnd.of_encoder(encoder, layer)), preparation=preparation))
     elif layer:
         raise UsageError("A layer needs an encoder.")
     return [front_end.at(corpus.rate.hertz) for front_end in front_ends]

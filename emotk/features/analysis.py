@@ -22,9 +22,9 @@ def analyse(signals: Sequence[Any], front_end: FrontEnd, device: str = "auto") -
     Many signals go through each kernel in one call, so that threads seldom wait for the GIL.
     """
     if front_end.encoder:
-        from emotk.features.encoder import encode
+        from emotk.features.encoder.frames import encode
 
-        return join([encode(signal[:], front_end, device) for signal in signals])
+        return encode(signals, front_end, device)
     parts = [_part(signals, front_end, base, qualifiers) for base, qualifiers in front_end.parts]
     return (
         parts[0] if len(parts) == 1 else Joined(np.hstack([part.values for part in parts]), parts[0].offsets)

@@ -1,9 +1,11 @@
 """A front end: every setting that decides what a stream's frames are."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 from emotk import defaults
@@ -16,6 +18,8 @@ SEGMENTAL = {"PROSODY": "DAZ"}
 ENCODER = "ENCODER"
 VOICE = "VOICE"
 USER = "USER"  # frames that emotk did not compute
+DIGEST_LENGTH = 32  # hexadecimal digits
+MAX_LAYER = 1000
 
 _LIMITS = {
     "rate": (defaults.MIN_RATE, defaults.MAX_RATE),
@@ -37,7 +41,7 @@ _LIMITS = {
     "max_f0": (40, 2000),
     "segment": (10, 10000),
     "preparation": (0, 1),
-    "layer": (0, 1000),
+    "layer": (0, MAX_LAYER),
 }
 
 # The settings that each base kind's frames depend on, besides the rate, the window and the shift.
@@ -55,7 +59,7 @@ _BASE_SETTINGS = {
     "LIBROSA_MEL": ("filters", "low", "high"),
     "LIBROSA_MFCC": ("filters", "low", "high", "cepstra"),
     "PYIN": _PITCH_RANGE,
-    ENCODER: ("encoder", "layer"),
+    ENCODER: ("encoder", "layer", "layers", "revision", "digest"),
 }
 _QUALIFIER_SETTINGS = {"E": _ENERGY, "D": ("delta_window",), "A": ("acceleration_window",)}
 
@@ -95,9 +99,15 @@ class FrontEnd:
     preparation: int = _setting(0, "1 takes out DC, level and pauses first, as emo-train does; 0 is none.")
     encoder: str = ""  # a Hugging Face name or a folder, for the kind ENCODER
     layer: int = 0  # of the encoder, from 1; 0 is the middle one
+    layers: tuple[
+        int, ...
+    ] = ()  # several in place of `layer`, whose frames stand side by side in rising order
+    revision: str = ""  # the encoder's commit on the hub
+    digest: str = ""  # of the encoder's weights; blank in the files of release 0.1.0
     origin: str = ""  # for USER: the HTK kind that the frames are said to be
 
     def __post_init__(self) -> None:
+        self._check_encoder()
         if self.kind == USER:
             return
         object.__setattr__(self, "kind", "+".join("_".join([base, *marks]) for base, marks in self.parts))
@@ -118,6 +128,17 @@ class FrontEnd:
         if self.min_f0 >= self.max_f0 or 0 < self.high <= self.low:
             raise UsageError("Each lowest frequency must be below its highest.")
 
+    def _check_encoder(self) -> None:
+        """It also puts the layers in order, and a single one in `layer`, so that equal front ends compare equal."""
+        if not all(isinstance(layer, Integral) and 1 <= layer <= MAX_LAYER for layer in self.layers):
+            raise UsageError(f"Layers are whole numbers from 1 to {MAX_LAYER}, not {some(self.layers)}.")
+        layers = tuple(sorted(set(map(int, self.layers))))
+        if layers:
+            object.__setattr__(self, "layer", layers[0] if len(layers) == 1 else 0)
+        object.__setattr__(self, "layers", layers if len(layers) > 1 else ())
+        if not re.fullmatch("[0-9a-f]*", self.revision + self.digest):
+            raise UsageError("An encoder's revision and digest are hexadecimal.")
+
     @classmethod
     def parse(cls, text: str, **settings: Any) -> "FrontEnd":
         """From a kind with optional settings of its own, such as "MFCC_D:window=16,shift=7"."""
@@ -132,9 +153,19 @@ class FrontEnd:
         return cls(**{"power": kind.upper().startswith("PLP"), **settings, "kind": kind})
 
     @classmethod
-    def of_encoder(cls, name: str | os.PathLike[str], layer: int | None = None) -> "FrontEnd":
+    def of_encoder(cls, name: str | os.PathLike[str], layer: int | Sequence[int] | None = None) -> "FrontEnd":
         name = os.path.abspath(name) if os.path.isdir(name) else str(name)
-        return cls(ENCODER, shift=20.0, encoder=name, layer=layer or 0)
+        front_end = cls(ENCODER, shift=20.0, encoder=name)
+        if isinstance(layer, Iterable):
+            return front_end.with_layers(layer)
+        return front_end.with_layers([layer]) if layer else front_end
+
+    def with_layers(self, layers: Iterable[int]) -> "FrontEnd":
+        return replace(self, layer=0, layers=tuple(layers))
+
+    def layers_among(self, depth: int) -> tuple[int, ...]:
+        """The layers that it reads of an encoder with so many, in rising order."""
+        return self.layers or (self.layer or (depth + 1) // 2,)
 
     @property
     def parts(self) -> list[tuple[str, str]]:
@@ -167,16 +198,27 @@ class FrontEnd:
 
     def accepts(self, given: "FrontEnd") -> bool:
         """Whether a model of these features can read those. Of frames from elsewhere, only the HTK kind is known."""
+        if self.encoder and given.encoder:
+            given = given.at_location_of(self)
         if self.kind != USER:
             return self.kind == given.kind and self.settings_in_use == given.settings_in_use
         if given.kind != USER:
             return self.origin == given.kind
         return self.origin == given.origin or "" in (self.origin, given.origin)
 
+    def at_location_of(self, other: "FrontEnd") -> "FrontEnd":
+        """With the other's name for the encoder, if it is the same one. Without digests, only names can tell."""
+        same = self.digest == other.digest if self.digest and other.digest else self.encoder == other.encoder
+        return (
+            replace(self, encoder=other.encoder, revision=other.revision, digest=other.digest)
+            if same
+            else self
+        )
+
     def differences(self, other: "FrontEnd") -> str:
         """The settings in use here that the other front end has differently, such as "window=20, filters=40"."""
         return ", ".join(
-            f"{name}={value}" if isinstance(value, str) else f"{name}={value:g}"
+            f"{name}={_setting_text(value)}"
             for name, value in self.settings_in_use.items()
             if value != getattr(other, name)
         )
@@ -198,6 +240,12 @@ class FrontEnd:
 
 SETTINGS = {setting.name: setting for setting in fields(FrontEnd) if setting.metadata}
 _TRUTH = {"t": True, "true": True, "1": True, "f": False, "false": False, "0": False}
+
+
+def _setting_text(value: str | float | tuple[int, ...]) -> str:
+    if isinstance(value, tuple):
+        return ",".join(map(str, value))
+    return value if isinstance(value, str) else f"{value:g}"
 
 
 def parse_setting(name: str, text: str) -> Any:

@@ -253,15 +253,16 @@ def read_utterances(group: h5py.Group, source: str) -> Utterances:
 
 def write_front_end(group: h5py.Group, front_end: FrontEnd) -> None:
     settings = asdict(front_end)
-    if front_end.preparation:
-        require_version(group, 2)
-    else:
-        del settings["preparation"]  # which format 1 lacks
+    for name in "preparation", "layers", "revision", "digest":  # which format 1 lacks
+        if settings[name]:
+            require_version(group, 2)
+        else:
+            del settings[name]
     group.attrs["front_end"] = json.dumps(settings)
 
 
 def read_front_end(group: h5py.Group) -> FrontEnd:
-    types = {setting.name: setting.type for setting in fields(FrontEnd)}
+    types = {setting.name: setting.type for setting in fields(FrontEnd)} | {"layers": list[int]}
     front_end = FrontEnd(**facts_attribute(group, "front_end", types))
     if front_end.rate < 0 or not 0 < front_end.shift < LARGEST:  # frames from elsewhere have no other check
         raise _bad_attribute(group, "front_end", "a front end with a positive rate and shift")

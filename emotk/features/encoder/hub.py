@@ -1,0 +1,92 @@
+"""Finding an encoder: in a folder, in the Hugging Face cache, or failing those on the hub."""
+
+import logging
+import os
+import re
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from emotk.errors import DataError
+from emotk.features.encoder.checkpoint import (
+    CONFIG,
+    PREPROCESSOR,
+    WEIGHTS,
+    Checkpoint,
+    cannot_load,
+    files_in_index,
+)
+
+log = logging.getLogger(__name__)
+
+_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
+
+
+def find(name: str, revision: str = "") -> Checkpoint:
+    """A folder, or a model on the hub at this commit. The network is used only for what is not yet cached."""
+    if os.path.isdir(name):
+        return Checkpoint(name, Path(name))
+    if os.path.exists(name):
+        raise cannot_load(name, "it is a file. Name the folder that holds it")
+    if not _HUB_NAME.fullmatch(name):
+        raise cannot_load(name, "there is no such folder. If it has moved, say where with --encoder")
+    return _cached(name, revision) or _download(name, revision)
+
+
+def _cached(name: str, revision: str) -> Checkpoint | None:
+    """The cache's layout is documented. Reading it here saves importing an HTTP client on every run."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    repository = Path(HF_HUB_CACHE, "--".join(["models", *name.split("/")]))
+    with suppress(OSError, DataError):
+        revision = revision or (repository / "refs" / "main").read_text().strip()
+        checkpoint = Checkpoint(name, repository / "snapshots" / revision, revision)
+        needed = checkpoint.weight_files()
+        if not checkpoint.is_whisper:
+            needed.append(checkpoint.folder / PREPROCESSOR)
+        if all(path.is_file() for path in needed):
+            return checkpoint
+    return None
+
+
+def _download(name: str, revision: str) -> Checkpoint:
+    config = _fetch(name, CONFIG, revision)
+    if not config:
+        raise cannot_load(name, f"it has no {CONFIG}")
+    # From here on the commit is named, so that all the files belong together.
+    checkpoint = Checkpoint(name, config.parent, config.parent.name)
+    if not checkpoint.is_whisper and not _fetch(name, PREPROCESSOR, checkpoint.revision):
+        raise cannot_load(name, f"it has no {PREPROCESSOR}")
+    log.info("downloading %s, which is needed only once", name)
+    for file in WEIGHTS:
+        if path := _fetch(name, file, checkpoint.revision):
+            for shard in files_in_index(name, path) if path.suffix == ".json" else ():
+                _fetch(name, shard, checkpoint.revision)
+            return checkpoint
+    raise cannot_load(name, f"it has no {WEIGHTS[0]}")
+
+
+def _fetch(name: str, file: str, revision: str) -> Path | None:
+    """None if the model has no such file."""
+    from huggingface_hub import errors, hf_hub_download, utils
+
+    shown = file != CONFIG and sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
+    if not shown:
+        utils.disable_progress_bars("huggingface_hub")
+    offline = "Connect to the network once, or copy its folder here and give that to --encoder"
+    try:
+        return Path(hf_hub_download(name, file, revision=revision or None))
+    except errors.LocalEntryNotFoundError:
+        raise cannot_load(
+            name, f"it is not on this computer, and the hub cannot be reached. {offline}"
+        ) from None
+    except errors.EntryNotFoundError:
+        return None
+    except errors.RevisionNotFoundError:
+        advice = "If you have a copy, give its folder to --encoder"
+        raise cannot_load(name, f"the hub no longer has its revision {revision}. {advice}") from None
+    except (errors.RepositoryNotFoundError, errors.HFValidationError):
+        raise cannot_load(name, "there is no such folder, and the hub shows you no such model") from None
+    except Exception as error:  # the HTTP client's errors differ between releases of the library
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
+        raise cannot_load(name, f"downloading {file} failed: {reason}") from None
