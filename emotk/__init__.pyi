@@ -47,6 +47,7 @@ from .tasks.cross_validate import cross_validate as cross_validate
 from .tasks.decode import decode as decode
 from .tasks.estimator import Classifier as Classifier
 from .tasks.evaluate import evaluate as evaluate
+from .tasks.restrict import restrict as restrict
 from .tasks.select import select as select
 from .tasks.timeline import timeline as timeline
 from .utterances import Utterances as Utterances

@@ -9,7 +9,9 @@ from emotk.spelling import MISSING, folded
 
 SPEAKER = "speaker"
 LISTED_IN = "listed_in"  # the column that names each row's table, if pooled tables share speakers' names
-CORPUS_COLUMNS = "corpus", "dataset", "database", "corpus_name", "dataset_name", "corpus_id", "dataset_id"
+SPEAKERS_OF = "speakers_of"  # the column that names the corpus whose people these are, if corpora share them
+CORPUS = "corpus"
+CORPUS_COLUMNS = CORPUS, "dataset", "database", "corpus_name", "dataset_name", "corpus_id", "dataset_id"
 
 _PEOPLE = ["speaker", "spk", "spkr", "talker", "actor", "participant", "person", "patient", "subject", "subj"]
 _ENDINGS = ["", *["id", "ids", "s", "name", "no", "nr", "num", "number", "code", "index", "idx", "label"]]
@@ -82,4 +84,7 @@ def check_people(names: Sequence[str], people: Sequence[str], where: str) -> Non
         if person and twin != name:
             raise DataError(f"{where}: {twin!r} and {name!r} may be one person. Spell them alike.")
         if namesake != person:
-            raise DataError(f"{where}: {namesake} and {person} share a name. Give each person their own.")
+            raise DataError(
+                f"{where}: {namesake} and {person} share a name. If they are two people, rename one. "
+                "If they are one, give their rows the same value in a column `corpus`."
+            )

@@ -15,6 +15,7 @@ from emotk.speakers import (
     CORPUS_COLUMNS,
     LISTED_IN,
     SPEAKER,
+    SPEAKERS_OF,
     check_people,
     identify,
     name_key,
@@ -147,18 +148,19 @@ class Utterances:
         return len(next(iter(self.columns.values()), ()))
 
     def __contains__(self, name: str) -> bool:
-        return self._stored_as(name) in self.columns
+        return self.stored_as(name) in self.columns
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self:
             raise DataError(f"{self.source} has no column {name!r}. It has: {some(self.columns)}.")
-        return self.columns[self._stored_as(name)]
+        return self.columns[self.stored_as(name)]
 
     def get(self, name: str) -> np.ndarray:
         """A column, which is blank if the table lacks it."""
         return self[name] if name in self else np.full(len(self), "", object)
 
-    def _stored_as(self, name: str) -> str:
+    def stored_as(self, name: str) -> str:
+        """A column's name in this table: "speaker" may be `speaker_id`."""
         return (self.speaker_column or name) if name == SPEAKER else name
 
     @cached_property
@@ -257,7 +259,7 @@ class Utterances:
             Whether the answer decides what is held out together. Two tables may be halves of one corpus,
             so only a column of corpora then tells namesakes apart.
         """
-        corpora = self.corpora()
+        corpora = np.where(self.get(SPEAKERS_OF) != "", self.get(SPEAKERS_OF), self.corpora())
         if not for_split:
             corpora = np.where(corpora != "", corpora, self.get(LISTED_IN))
         return np.array(identify(self.get(SPEAKER).tolist(), corpora.tolist(), cautious=for_split), object)
@@ -311,7 +313,7 @@ class Utterances:
 
     def names_speakers(self, column: str) -> bool:
         """Whether this is the table's column of speakers."""
-        return column in self and self._stored_as(column) == self.speaker_column
+        return column in self and self.stored_as(column) == self.speaker_column
 
     def check_classes(self, by: Sequence[str]) -> None:
         """Refuses labels that a new model must not learn, and warns of those that look misspelt."""

@@ -158,6 +158,21 @@ priors = click.option(
 by = click.option(
     "--by", default=defaults.BY, metavar="COLUMN,...", help="The label columns that make the classes."
 )
+label_map = click.option(
+    "--map",
+    multiple=True,
+    metavar="OLD=NEW,...",
+    help="Rename labels; OLD= leaves out that label's utterances. It may be repeated.",
+)
+labels_to_map = together(
+    label_map,
+    click.option(
+        "--by", default=defaults.BY, metavar="COLUMN,...", help="The label columns that --map changes."
+    ),
+)
+classes = click.option(
+    "--classes", metavar="A,B,...", show_default="all", help="Decide among these of the model's labels only."
+)
 norm = click.option("--norm", metavar="speaker", help="Normalise within each value of this column.")
 encoder = together(
     click.option(
@@ -185,7 +200,16 @@ def augmentation(usual: str) -> Callable[[Any], Any]:
 
 
 training = together(
-    by, encoder, norm, augmentation("4; 2 for over 2,500 recordings"), rate, channel, skip_bad, seed, jobs
+    by,
+    label_map,
+    encoder,
+    norm,
+    augmentation("4; 2 for over 2,500 recordings"),
+    rate,
+    channel,
+    skip_bad,
+    seed,
+    jobs,
 )
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which shares the files."

@@ -21,6 +21,8 @@ from emotk.errors import count
 @click.option(
     "--valid", metavar="INPUT", help="Held-out data, which calibrates the probabilities; h5 keeps its scores."
 )
+@options.classes
+@options.label_map
 @options.priors
 @options.norm
 @click.option(

@@ -32,6 +32,7 @@ def _option(setting: Field[Any]) -> Any:
     "-C", "--config", metavar="FILE", help="Settings from an HTK configuration; options override it."
 )
 @options.lists
+@options.labels_to_map
 @options.encoder
 @options.augmentation("none")
 @options.seed
@@ -43,7 +44,7 @@ def _option(setting: Field[Any]) -> Any:
 @options.output("the features")
 @options.together(*map(_option, SETTINGS.values()))
 def main(audio: tuple[str, ...], output: str, **settings: Any) -> None:
-    """Compute features of AUDIO: a manifest, files or folders.
+    """Compute features of AUDIO: manifests, files or folders. Several manifests are several corpora.
 
     \b
     A KIND is a base and qualifiers:
@@ -60,4 +61,6 @@ def main(audio: tuple[str, ...], output: str, **settings: Any) -> None:
     given = {
         name: value for name, value in settings.items() if source(name) != click.core.ParameterSource.DEFAULT
     }
-    outputs.save(emotk.extract_batches(loading.load_data(audio), **given), output, "features")
+    outputs.save(
+        emotk.extract_batches(loading.load_data(audio, as_corpora=True), **given), output, "features"
+    )

@@ -27,6 +27,7 @@ from emotk.cli._command import command
     help="Test the difference from another system; repeat it to pool files.",
 )
 @click.option("--label", metavar="COLUMN", help="Measure predicted_COLUMN against COLUMN: gender or emotion.")
+@options.label_map
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, as -o x.json does; rates are fractions.")
 @options.html
 @click.option("--title", default="Results", help="The page's title.")
@@ -38,6 +39,7 @@ def main(
     confidence: bool,
     against: tuple[str, ...],
     label: str | None,
+    map: tuple[str, ...],
     as_json: bool,
     html: str | None,
     title: str,
@@ -56,7 +58,7 @@ def main(
         [loading.load(name, "scores", "predictions") for name in names] for names in (scores, against)
     )
     columns = [name for names in by for name in names.split(",")]
-    results = emotk.evaluate(ours, against=theirs or None, by=columns, label=label, seed=seed)
+    results = emotk.evaluate(ours, against=theirs or None, by=columns, label=label, map=map, seed=seed)
     if html:
         outputs.save_text(report.as_html(results, title), html, "page")
     text = report.as_json(results) if kind == "json" else report.as_text(results, confidence=confidence)

@@ -36,6 +36,7 @@ def _fold(text: str) -> tuple[int, int]:
 @click.option("--sample-groups", type=options.POSITIVE, metavar="N", help="Keep N groups at random.")
 @click.option("--group", default=defaults.GROUP, metavar="COLUMN", help="What makes a group.")
 @click.option("--invert", is_flag=True, help="Keep the other groups; with --where alone, the other rows.")
+@options.labels_to_map
 @options.seed
 @options.output("the subset")
 def main(data: str, output: str, **settings: Any) -> None:

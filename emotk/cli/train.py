@@ -14,17 +14,18 @@ from emotk.errors import count
     "emo-train",
     "emo-train labels.csv -o model.h5 && emo-decode model.h5 call.mp3",
     "emo-train labels.csv --encoder openai/whisper-small -o model.h5",
+    "emo-train emodb.csv emovo.csv --map surprised=surprise,boredom= -o model.h5",
 )
-@click.argument("manifest")
+@click.argument("manifests", metavar="MANIFEST...", nargs=-1, required=True)
 @options.training
 @options.output("the model")
-def main(manifest: str, output: str, **settings: Any) -> None:
-    """Train the most accurate recogniser on MANIFEST, or on features.
+def main(manifests: tuple[str, ...], output: str, **settings: Any) -> None:
+    """Train the most accurate recogniser on MANIFEST, or on features. Give several to learn from several corpora.
 
     It also learns from copies of the recordings in noise, in rooms and on the telephone. All classes weigh the
     same, and the probabilities are calibrated on held-out speakers. emo-xval says how well it does.
     """
     outputs.check(output, "model")
-    model = emotk.train(loading.load_data([manifest]), **settings)
+    model = emotk.train(loading.load_data(manifests, as_corpora=True), **settings)
     outputs.save(model, output)
     log.info("%s from %s", count(len(model.labels), "class"), count(model.counts.sum(), "utterance"))

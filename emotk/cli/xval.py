@@ -16,8 +16,9 @@ from emotk.errors import count
     "emo-xval labels.csv | emo-results - --html report.html",
     "emo-xval labels.csv --system gmm-hmm | emo-results -",
     "emo-xval labels.csv --folds session --norm speaker -o scores.csv",
+    "emo-xval emodb.csv emovo.csv --folds corpus | emo-results - --by corpus",
 )
-@click.argument("manifest")
+@click.argument("manifests", metavar="MANIFEST...", nargs=-1, required=True)
 @click.option(
     "--system",
     type=click.Choice(defaults.CROSS_VALIDATED),
@@ -41,8 +42,10 @@ from emotk.errors import count
 @options.scheduler
 @options.score_format
 @options.output("the predictions")
-def main(manifest: str, output: str, score_format: str | None, **settings: Any) -> None:
+def main(manifests: tuple[str, ...], output: str, score_format: str | None, **settings: Any) -> None:
     """Measure a system on speakers that it has not heard: each fold of MANIFEST is predicted from the others.
+
+    Several manifests are several corpora. --folds corpus tests on each of them, and trains on the rest.
 
     \b
     pooled    what emo-train makes
@@ -51,6 +54,6 @@ def main(manifest: str, output: str, score_format: str | None, **settings: Any) 
     speakers  spk-cascade's default system; its folds are of texts, not of speakers
     """
     output_kind = outputs.check_scores(output, score_format)
-    scores = emotk.cross_validate(loading.load_data([manifest]), **settings)
+    scores = emotk.cross_validate(loading.load_data(manifests, as_corpora=True), **settings)
     outputs.save(scores, output, output_kind)
     log.info("decided %d of %s", scores.ok.sum(), count(len(scores), "utterance"))

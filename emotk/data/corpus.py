@@ -3,24 +3,25 @@
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from emotk import defaults
+from emotk.data import joining
 from emotk.data.audio import Signals
 from emotk.data.copies import Augmentation
 from emotk.data.inputs import gather
+from emotk.data.parts import Part, relabelled, rows_of
 from emotk.data.rates import CommonRate, common_rate
-from emotk.data.recordings import Audio, table_of
+from emotk.data.recordings import table_of
 from emotk.errors import DataError, UsageError, file_errors, some
 from emotk.features.table import Features
 from emotk.formats.files import PathLike, opened
 from emotk.formats.manifest import with_span_ids
+from emotk.label_map import LabelMap, MapRequest
 from emotk.utterances import Utterances
-
-Part = Audio | Features
 
 
 @dataclass(frozen=True)
@@ -52,29 +53,22 @@ class Corpus:
     @classmethod
     def of(cls, data: "Data", reading: Reading | None = None) -> "Corpus":
         """Objects as they are, and whatever the paths among them hold."""
-        items = list(data) if isinstance(data, Sequence) and not isinstance(data, str) else [data]
-        if isinstance(data, np.ndarray) and data.dtype.kind in "OU":  # such as manifest["path"]
-            items = data.tolist()
-        parts, paths = list[Part](), []
-        for item in items:
-            if isinstance(item, Corpus):
-                parts += item.parts
-            elif isinstance(item, Utterances):
-                parts.append(with_span_ids(item))
-            elif isinstance(item, Signals | Features):
-                parts.append(item)
-            elif isinstance(item, str | os.PathLike):
-                paths.append(item)
-            else:
-                raise UsageError(
-                    f"Pass paths, a manifest or features, not {type(item).__name__}. "
-                    "Wrap arrays in Signals.of or Features.of."
-                )
-        with file_errors(), ExitStack() as stack:
-            parts += gather([stack.enter_context(opened(path)) for path in paths])
-        if not any(len(_table(part)) for part in parts):
-            raise UsageError("There is no input. Pass paths, a manifest or features.")
-        return cls(tuple(parts), reading or Reading())
+        return cls(tuple(_parts_of(data, as_corpora=False)), reading or Reading())
+
+    @classmethod
+    def joined(
+        cls, data: "Data", reading: Reading, by: Sequence[str] = (defaults.BY,), map: MapRequest = None
+    ) -> "Corpus":
+        """One part, of what may be several corpora. If it is, every row names its own in the column `corpus`.
+
+        `map` renames or drops labels in the columns `by`.
+        """
+        parts = relabelled(_parts_of(data, as_corpora=True), LabelMap.of(map), by)
+        return cls((joining.joined(parts, by),), reading)
+
+    def relabelled(self, label_map: LabelMap, by: Sequence[str], other_labels: Sequence[str]) -> "Corpus":
+        """With labels renamed or dropped. The map may also name `other_labels`, such as a model's."""
+        return replace(self, parts=tuple(relabelled(self.parts, label_map, by, other_labels)))
 
     @property
     def only(self) -> Part:
@@ -88,7 +82,7 @@ class Corpus:
     @cached_property
     def utterances(self) -> Utterances:
         """Every input's row, before anything is read. Features list the recordings that they skipped too."""
-        return Utterances.concatenate([_table(part) for part in self.parts])
+        return Utterances.concatenate([rows_of(part) for part in self.parts])
 
     @property
     def source(self) -> str:
@@ -117,9 +111,27 @@ def features_of(data: Data) -> Features:
     return part
 
 
-def _table(part: Part) -> Utterances:
-    if isinstance(part, Features):
-        return (
-            Utterances.concatenate([part.utterances, part.skipped]) if len(part.skipped) else part.utterances
-        )
-    return table_of(part)
+def _parts_of(data: Data, as_corpora: bool) -> list[Part]:
+    items = list(data) if isinstance(data, Sequence) and not isinstance(data, str) else [data]
+    if isinstance(data, np.ndarray) and data.dtype.kind in "OU":  # such as manifest["path"]
+        items = data.tolist()
+    parts, paths = list[Part](), []
+    for item in items:
+        if isinstance(item, Corpus):
+            parts += item.parts
+        elif isinstance(item, Utterances):
+            parts.append(with_span_ids(item))
+        elif isinstance(item, Signals | Features):
+            parts.append(item)
+        elif isinstance(item, str | os.PathLike):
+            paths.append(item)
+        else:
+            raise UsageError(
+                f"Pass paths, a manifest or features, not {type(item).__name__}. "
+                "Wrap arrays in Signals.of or Features.of."
+            )
+    with file_errors(), ExitStack() as stack:
+        parts += gather([stack.enter_context(opened(path)) for path in paths], as_corpora=as_corpora)
+    if not any(len(rows_of(part)) for part in parts):
+        raise UsageError("There is no input. Pass paths, a manifest or features.")
+    return parts

@@ -20,7 +20,8 @@ from emotk.features.frontend import USER, FrontEnd, name_streams
 from emotk.features.table import Features, in_memory
 from emotk.formats.files import PathLike
 from emotk.formats.htk.config import read_config
-from emotk.utterances import STATUS, Utterances
+from emotk.label_map import MapRequest
+from emotk.utterances import STATUS, Utterances, column_names
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,8 @@ def extract(
     audio: Data,
     kind: str | Sequence[str] = (),
     *,
+    by: str | Sequence[str] = defaults.BY,
+    map: MapRequest = None,
     encoder: PathLike | None = None,
     layer: int | Sequence[int] | None = None,
     config: PathLike | None = None,
@@ -48,9 +51,11 @@ def extract(
     Parameters
     ----------
     audio
-        Audio files, folders, manifests or `Signals`.
+        Audio files, folders, manifests or `Signals`. Several manifests are corpora, and get the column ``corpus``.
     kind
         A kind such as ``"MFCC_E_D_A"`` or ``"FBANK+PITCH:filters=40"``, or several. Each is a stream.
+    by, map
+        The label columns, and labels in them to rename or drop, as for `train`.
     encoder, layer
         A pretrained encoder's name or folder, and its layer or layers. They add a stream.
     config
@@ -83,6 +88,8 @@ def extract(
     batches = extract_batches(
         audio,
         kind,
+        by=by,
+        map=map,
         encoder=encoder,
         layer=layer,
         config=config,
@@ -104,6 +111,8 @@ def extract_batches(
     audio: Data,
     kind: str | Sequence[str] = (),
     *,
+    by: str | Sequence[str] = defaults.BY,
+    map: MapRequest = None,
     encoder: PathLike | None = None,
     layer: int | Sequence[int] | None = None,
     config: PathLike | None = None,
@@ -127,10 +136,8 @@ def extract_batches(
     """
     if config:
         rate, settings = rate or "native", read_config(config) | settings
-    corpus = Corpus.of(
-        audio,
-        Reading(rate, channel, skip_bad, None, device, jobs, Augmentation(augment, seed, noises, rooms)),
-    )
+    reading = Reading(rate, channel, skip_bad, None, device, jobs, Augmentation(augment, seed, noises, rooms))
+    corpus = Corpus.joined(audio, reading, column_names(by), map)
     if isinstance(recordings := corpus.only, Features):
         raise DataError("Features are made from recordings, not from other features.")
     kinds = [kind] if isinstance(kind, str) else list(kind)

@@ -1,6 +1,8 @@
 """What a user may name as data: audio files, folders, manifests, features, and other tools' files."""
 
+import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 from emotk import defaults
 from emotk.errors import DataError
@@ -24,19 +26,24 @@ def gather(
     config: PathLike | None = None,
     column: str = defaults.BY,
     features_only: bool = False,
+    as_corpora: bool = False,
 ) -> list[Utterances | Features]:
     """One manifest of all the audio, if there is any, and then each set of features.
 
+    With `as_corpora`, each manifest stays apart, for `Corpus.joined`.
     `script`, `mlf` and `config` are HTK's -S, -I and -C. The MLF's labels go into `column`.
     """
     forms = [(source, foreign_form(source)) for source in sources]
     if script:
         forms.append((script, "script"))
-    found = [_read_native(source) for source, form in forms if not form]
+    found = [(source, _read_native(source)) for source, form in forms if not form]
     found += _read_foreign([(source, form) for source, form in forms if form], features_only)
-    tables = [part for part in found if isinstance(part, Utterances)]
-    parts: list[Utterances | Features] = [with_ids(Utterances.pool(tables))] if tables else []
-    parts += [part for part in found if isinstance(part, Features)]
+    tables = [(source, part) for source, part in found if isinstance(part, Utterances)]
+    corpora = []
+    if tables:
+        corpora = _corpora(tables) if as_corpora else [Utterances.pool([table for _, table in tables])]
+    parts: list[Utterances | Features] = [with_ids(table) for table in corpora]
+    parts += [part for _, part in found if isinstance(part, Features)]
     if config or mlf:
         from emotk.data import foreign
 
@@ -45,6 +52,24 @@ def gather(
         if mlf:
             parts = [foreign.labelled(part, mlf, column) for part in parts]
     return parts
+
+
+def _corpora(tables: Sequence[tuple[Source, Utterances]]) -> list[Utterances]:
+    """Each manifest is a corpus. Audio files, folders of them and TextGrids make one more, named for their folder."""
+    manifests, loose = [], []
+    for source, table in tables:
+        is_recording = list(table["path"]) == [os.path.abspath(source.path)]
+        form = foreign_form(source)
+        if is_recording or form == "textgrid" or (source.path.is_dir() and not form):
+            loose.append(table)
+        else:
+            manifests.append(table)
+    if not loose:
+        return manifests
+    audio = Utterances.pool(loose)
+    if manifests and len(loose) > 1:
+        audio = replace(audio, source=os.path.commonpath(list(audio["path"])))
+    return [*manifests, audio]
 
 
 def _read_native(source: Source) -> Utterances | Features:
@@ -70,7 +95,9 @@ def _read_features(source: Source) -> Features:
         return feature_files.read(file, source.name)
 
 
-def _read_foreign(forms: list[tuple[Source, str]], features_only: bool) -> list[Utterances | Features]:
+def _read_foreign(
+    forms: list[tuple[Source, str]], features_only: bool
+) -> list[tuple[Source, Utterances | Features]]:
     """HTK's parameter files make one set of features together. Everything else stands alone."""
     if not forms:
         return []
@@ -79,8 +106,11 @@ def _read_foreign(forms: list[tuple[Source, str]], features_only: bool) -> list[
 
     if models := [source.name for source, form in forms if form == "mmf"]:
         raise DataError(f"{models[0]} holds a model, not data.")
-    found = [foreign.read(source, form, features_only) for source, form in forms if form != "parameters"]
+    found = [
+        (source, foreign.read(source, form, features_only)) for source, form in forms if form != "parameters"
+    ]
     if files := [source for source, form in forms if form == "parameters"]:
         name = files[0].name if len(files) == 1 else "the parameter files"
-        found.append(foreign.read_listed([Entry("", str(file.path.absolute())) for file in files], name))
+        entries = [Entry("", str(file.path.absolute())) for file in files]
+        found.append((files[0], foreign.read_listed(entries, name)))
     return found

@@ -1,5 +1,6 @@
 """Which sampling rate features are made at, and which recordings will do for them."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,17 +11,26 @@ from emotk.errors import DataError, UsageError
 from emotk.features.frontend import FrontEnd
 from emotk.formats.sound import Unreadable
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class CommonRate:
-    """The rate of new features. Unless the user gave it, the first recording decides, and the rest must agree."""
+    """The rate of new features. Unless the user gave it, the first recording decides, and the rest must agree.
+
+    Of several corpora, the one with the lowest rate decides. The others are brought down to it, so that a model
+    cannot tell the corpora apart by their bandwidth.
+    """
 
     hertz: int
     first: tuple[str, int] | None = None  # that recording's name and rate
     native: bool = False  # whether resampling down is ruled out too
+    several_corpora: bool = False
 
     def check(self, name: str, rate: int) -> None:
         if self.first is None or self.hertz == (rate if self.native else min(rate, defaults.RATE)):
+            return
+        if self.several_corpora and not self.native and rate >= self.hertz:
             return
         first_name, first_rate = self.first
         raise DataError(
@@ -52,10 +62,16 @@ def common_rate(audio: Audio, asked: int | str | None) -> CommonRate:
             raise UsageError(f"The rate must be a number of Hz or native, not {asked!r}.")
         return CommonRate(int(str(asked)))
     native, table = asked == "native", table_of(audio)
-    for row in range(len(table)):
-        with suppress(Unreadable):
-            _, rate = read_row(audio, row)
-            return CommonRate(
-                rate if native else min(rate, defaults.RATE), (name_of(table, row), rate), native
-            )
-    return CommonRate(defaults.RATE)
+    firsts: dict[str, tuple[str, int]] = {}  # by corpus, the name and rate of its first readable recording
+    for row, corpus in enumerate(table.corpora()):
+        if corpus not in firsts:
+            with suppress(Unreadable):
+                firsts[corpus] = name_of(table, row), read_row(audio, row)[1]
+    if not firsts:
+        return CommonRate(defaults.RATE)
+    corpus = min(firsts, key=lambda name: firsts[name][1])
+    lowest, highest = firsts[corpus][1], max(rate for _, rate in firsts.values())
+    if not native and lowest < min(highest, defaults.RATE):
+        log.info("%s is at %d Hz, so all the corpora are taken at that rate", corpus, lowest)
+    hertz = lowest if native else min(lowest, defaults.RATE)
+    return CommonRate(hertz, firsts[corpus], native, several_corpora=len(firsts) > 1)

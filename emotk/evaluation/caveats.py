@@ -27,6 +27,17 @@ def caveats_of(outcomes: Outcomes, classes: Collection[str]) -> list[str]:
     return [caveat for caveat in found if caveat]
 
 
+def outside_classes(references: Sequence[str], offered: Collection[str]) -> str:
+    """Names the references that are not counted, because the decision was confined to other classes."""
+    candidates = sorted(offered)[:_MOST_COMPARED]
+    labels = sorted(set(references))
+    named = [_with_look_alike(label, [other for other in candidates if other != label]) for label in labels]
+    return (
+        f"The figures leave out {count(len(references), 'utterance')} of {some(named, _LISTED)}, "
+        "since the decision was among other classes."
+    )
+
+
 def _lacking_classes(outcomes: Outcomes, classes: Collection[str]) -> str:
     """Names the reference classes that the model cannot have right, since it lacks them or never gives them."""
     references = set(outcomes.table["reference"]) - {UNKNOWN}

@@ -9,6 +9,7 @@ import numpy as np
 
 from emotk.errors import UsageError, count, some
 from emotk.evaluation import bootstrap, metrics
+from emotk.evaluation.classes import were_offered
 from emotk.evaluation.comparison import Comparison
 from emotk.evaluation.detection import Detection, measure
 from emotk.evaluation.outcomes import Outcomes
@@ -172,7 +173,8 @@ def uar_of(scores: Scores) -> float:
         {"reference": scores.reference, "predicted": scores.predicted}, scores.utterances.source
     )
     table = tidied(table, scores.labels)
-    return Outcomes(table.take(table["reference"] != "")).uar
+    counted = (table["reference"] != "") & were_offered(scores.utterances, table["reference"])
+    return Outcomes(table.take(counted)).uar
 
 
 def breakdown(outcomes: Outcomes, cells: np.ndarray) -> dict[Any, Share]:

@@ -13,10 +13,13 @@ from emotk.compute.progress import map_with_progress
 from emotk.data.copies import Augmentation
 from emotk.data.corpus import Corpus, Data, Reading
 from emotk.errors import DataError, UsageError, count, some
+from emotk.evaluation.classes import restricted
+from emotk.evaluation.cross_corpus import holds_out_corpora, shared_classes
 from emotk.evaluation.folds import FOLD, held_out_groups, report_leaks, with_folds
 from emotk.evaluation.scores import Scores
 from emotk.features.table import Features
 from emotk.formats.files import PathLike
+from emotk.label_map import MapRequest
 from emotk.recogniser import Recogniser, Trainer, in_order
 from emotk.systems.trainers import trainer_for
 from emotk.tasks.decode import Priors, prior_weights
@@ -30,6 +33,7 @@ def cross_validate(
     *,
     system: str | Trainer = defaults.CROSS_VALIDATED[0],
     by: str | Sequence[str] = defaults.BY,
+    map: MapRequest = None,
     group: str | None = None,
     folds: int | str | None = None,
     priors: Priors = "equal",
@@ -52,7 +56,7 @@ def cross_validate(
     Parameters
     ----------
     data
-        Labelled recordings: a manifest or its file, `Signals`, or features.
+        Labelled recordings: a manifest or its file, `Signals`, or features. A list of them is several corpora.
     system
         ``"pooled"`` is what `train` makes. The others are ``"gmm-hmm"``, ``"hybrid"``, ``"speakers"`` for the
         default cascade, or a `Trainer` of your own.
@@ -64,11 +68,12 @@ def cross_validate(
     folds
         How many, or the column that names them. The i-th group in sorted order is in fold i mod `folds`.
         By default each of up to ten groups is a fold, and more are dealt into five.
+        With ``"corpus"``, each corpus is tested on the classes that it shares with the others.
     priors
         As for `decode`.
     kind
         The features of an HMM or of the cascade.
-    encoder, layer, norm, augment, noises, rooms, rate, channel, skip_bad, device, seed, jobs
+    map, encoder, layer, norm, augment, noises, rooms, rate, channel, skip_bad, device, seed, jobs
         As for `train`.
 
     Returns
@@ -80,9 +85,8 @@ def cross_validate(
         group, folds = folds, 0
     elif folds is not None and int(folds) < 2:
         raise UsageError("Cross-validation needs two folds or more.")
-    corpus = Corpus.of(
-        data, Reading(rate, channel, skip_bad, norm, device, jobs, Augmentation(augment, seed, noises, rooms))
-    )
+    reading = Reading(rate, channel, skip_bad, norm, device, jobs, Augmentation(augment, seed, noises, rooms))
+    corpus = Corpus.joined(data, reading, system.by if isinstance(system, Trainer) else column_names(by), map)
     trainer = (
         system
         if isinstance(system, Trainer)
@@ -92,6 +96,8 @@ def cross_validate(
     if known_speakers and not group:
         group = next(name for name in ("text", "path", "id") if all(corpus.utterances.get(name)))
     held_out_groups(corpus.utterances, group)  # a fault in the groups shows before the work
+    if group and holds_out_corpora(group):
+        shared_classes(corpus.utterances, trainer.by, column_names(group)[0])
     features = trainer.training_features(corpus)
     if (record := features.stream().normalised) and record.by == "set":
         raise DataError(
@@ -106,13 +112,21 @@ def cross_validate(
     recordings = zip(_fingerprints(originals), originals.utterances.ids, strict=True)
     report_leaks("identical recording", recordings, originals.utterances[FOLD])
     labels, tables = usable.groups(trainer.by)[0], []
+    shared = shared_classes(usable, trainer.by) if holds_out_corpora(group) else {}
     for fold in sorted(set(originals.utterances[FOLD]), key=lambda name: (len(name), name)):
         recogniser, scores = _run_fold(trainer, features, fold, jobs)
         if unseen := set(labels) - set(recogniser.labels):
             log.warning("Only fold %s has %s, so its model cannot learn that.", fold, some(sorted(unseen)))
         weights = prior_weights(recogniser, priors, labels)
-        tables.append(scores.with_priors(weights).with_labels(labels))
-    tables.append(recogniser.undecided(skipped, skipped.get(STATUS)).with_labels(labels))
+        lost = skipped.take(skipped[FOLD] == fold)
+        scores = Scores.concatenate(
+            [scores.with_priors(weights), recogniser.undecided(lost, lost.get(STATUS))]
+        )
+        if fold in shared and len(shared[fold]) < len(labels):
+            scores = restricted(scores, shared[fold])
+        tables.append(scores.with_labels(labels))
+    untested = skipped.take(~np.isin(skipped[FOLD], usable[FOLD]))
+    tables.append(recogniser.undecided(untested, untested.get(STATUS)).with_labels(labels))
     scores = in_order(Scores.concatenate(tables), corpus.utterances.ids)
     return replace(scores, utterances=scores.utterances.without([COPY_OF, CONDITION]), valid_uar=math.nan)
 

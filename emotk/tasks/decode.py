@@ -13,7 +13,9 @@ from emotk.evaluation.calibration import calibrate
 from emotk.evaluation.results import uar_of
 from emotk.evaluation.scores import Scores
 from emotk.formats.files import PathLike
+from emotk.label_map import LabelMap, MapRequest
 from emotk.recogniser import Recogniser, score_corpus
+from emotk.tasks.restrict import Classes, with_classes
 
 Priors = str | Mapping[str, float]
 
@@ -22,6 +24,8 @@ def decode(
     model: Recogniser | PathLike,
     data: Data,
     *,
+    classes: Classes = None,
+    map: MapRequest = None,
     valid: Data | None = None,
     priors: Priors = "equal",
     alpha: float | None = None,
@@ -39,6 +43,10 @@ def decode(
         Any recogniser, or its file.
     data
         Audio files, folders, manifests, `Signals` or features, or a list of those.
+    classes
+        Decide among these labels only, given as a list or as ``"anger,neutral"``. Their probabilities add up to one.
+    map
+        Labels of the data and of the model to rename or drop, as for `train`. `classes` takes the new names.
     valid
         Held-out labelled data. It calibrates the probabilities, and its scores are kept in the result's ``valid``.
     priors
@@ -62,12 +70,14 @@ def decode(
         A row for every utterance, in the input's order.
     """
     reading = Reading(channel=channel, skip_bad=skip_bad, norm=norm, device=device, jobs=jobs)
-    recogniser = recogniser_for(model, alpha, device)
+    recogniser, corpus, valid_corpus = relabelled_inputs(
+        recogniser_for(model, alpha, device), data, valid, reading, classes, map
+    )
     weights = prior_weights(recogniser, priors)
-    scores = score_corpus(recogniser, Corpus.of(data, reading))
+    scores = score_corpus(recogniser, corpus)
     report_undecided(scores)
-    if valid is not None:
-        held_out = score_corpus(recogniser, Corpus.of(valid, reading))
+    if valid_corpus is not None:
+        held_out = score_corpus(recogniser, valid_corpus)
         report_undecided(held_out)
         scores = calibrated(scores, held_out)
     return scores.with_priors(weights)
@@ -78,6 +88,25 @@ def recogniser_for(model: Recogniser | PathLike, alpha: float | None, device: st
     if alpha is not None:
         recogniser = recogniser.with_alpha(alpha)
     return recogniser.on(device)
+
+
+def relabelled_inputs(
+    recogniser: Recogniser,
+    data: Data,
+    valid: Data | None,
+    reading: Reading,
+    classes: Classes,
+    map: MapRequest,
+) -> tuple[Recogniser, Corpus, Corpus | None]:
+    """The recogniser, the data and any validation data, as `classes` and `map` leave them."""
+    label_map, by = LabelMap.of(map), recogniser.by
+    chosen = with_classes(recogniser, classes, label_map)
+    corpus = Corpus.of(data, reading)
+    if valid is None:
+        return chosen, corpus.relabelled(label_map, by, recogniser.labels), None
+    held_out = Corpus.of(valid, reading)
+    known = [*recogniser.labels, *corpus.utterances.get(by[-1]), *held_out.utterances.get(by[-1])]
+    return chosen, corpus.relabelled(label_map, by, known), held_out.relabelled(label_map, by, known)
 
 
 def calibrated(scores: Scores, held_out: Scores) -> Scores:

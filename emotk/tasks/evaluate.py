@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from emotk import defaults, storage
 from emotk.errors import DataError, UsageError, check_seed, count, some
-from emotk.evaluation.caveats import caveats_of
+from emotk.evaluation.caveats import caveats_of, outside_classes
+from emotk.evaluation.classes import were_offered, with_mapped_labels
 from emotk.evaluation.comparison import compare
 from emotk.evaluation.outcomes import Outcomes
 from emotk.evaluation.predictions import (
@@ -22,6 +23,7 @@ from emotk.evaluation.predictions import (
 from emotk.evaluation.results import Results, results_of
 from emotk.evaluation.scores import Scores
 from emotk.formats.files import PathLike
+from emotk.label_map import LabelMap, MapRequest
 from emotk.utterances import Utterances, column_names
 
 log = logging.getLogger(__name__)
@@ -35,6 +37,7 @@ def evaluate(
     against: Predictions | Sequence[Predictions] | None = None,
     by: str | Sequence[str] = (),
     label: str | None = None,
+    map: MapRequest = None,
     seed: int = defaults.SEED,
 ) -> Results:
     """Measures predictions against their references.
@@ -49,6 +52,9 @@ def evaluate(
         Columns to break the results down by, such as "speaker".
     label : str, optional
         Another label to measure: "gender" compares the columns `predicted_gender` and `gender`.
+    map : mapping or str, optional
+        Labels to rename in both the references and the predictions, as for `train`. Dropping a label leaves out
+        the utterances that have it as their reference.
     seed : int
         For the bootstrap.
 
@@ -66,7 +72,10 @@ def evaluate(
     columns = column_names(by or ())
     if label is not None and not isinstance(label, str):
         raise UsageError(f"The label must be a column's name, not {label!r}.")
-    table, classes = _pool(predictions, label, columns)
+    label_map = LabelMap.of(map)
+    ours, others = _tables(predictions, label), _tables(against, label) if against is not None else []
+    _check_map(label_map, ours + others)
+    table, classes = _pool(ours, label_map, columns)
     known = table.get("reference") != ""
     if not known.any():
         raise DataError(
@@ -75,12 +84,20 @@ def evaluate(
     if not known.all():
         names = some(table.ids[~known]) if "id" in table else "they have no id"
         log.warning("Not counting %s without a reference: %s", count((~known).sum(), "row"), names)
-    outcomes = Outcomes(table.take(known))
+    counted = known & were_offered(table, table["reference"])
+    if not counted.any():
+        raise DataError(
+            f"{table.source} has no reference among the classes that were decided. It has: "
+            f"{some(sorted(set(table['reference'][known])))}.\nGive them the same names with --map OLD=NEW."
+        )
+    outcomes = Outcomes(table.take(counted))
     results = results_of(outcomes, columns, int((~known).sum()), seed)
     caveats = caveats_of(outcomes, classes)
-    if against is not None:
-        other, other_classes = _pool(against, label, columns)
-        theirs = Outcomes(_with_references(other, table).take(known))
+    if (outside := known & ~counted).any():
+        caveats.insert(0, outside_classes(table["reference"][outside].tolist(), classes))
+    if others:
+        other, other_classes = _pool(others, label_map, columns)
+        theirs = Outcomes(_with_references(other, table).take(counted))
         results = replace(results, against=compare(outcomes, theirs, seed))
         more = [caveat for caveat in caveats_of(theirs, other_classes) if caveat not in caveats]
         caveats += [f"Of the other system: {caveat}" for caveat in more]
@@ -89,23 +106,42 @@ def evaluate(
     return replace(results, caveats=tuple(caveats))
 
 
-def _pool(
-    predictions: Predictions | Sequence[Predictions], label: str | None, by: Sequence[str]
-) -> tuple[Utterances, set[str]]:
-    """All the rows, tidied and each once, and the model's classes if every table lists them."""
+def _tables(predictions: Predictions | Sequence[Predictions], label: str | None) -> list[Utterances]:
+    """Each as a tidied table."""
     if isinstance(predictions, str) or not isinstance(predictions, Sequence):
         predictions = [predictions]
     if not predictions:
         raise UsageError("Pass at least one table of predictions.")
-    tables, class_lists = [], []
+    tables = []
     for part in predictions:
         table = _as_table(part)
         if label:
             table = of_label(table, label.lower())
         if "predicted" not in table:
             raise DataError(f"{table.source} has no column 'predicted'. It has: {some(table.columns)}.")
-        class_lists.append(model_classes(table))
-        tables.append(tidied(without_probabilities(table, class_lists[-1]), class_lists[-1]))
+        tables.append(tidied(table, model_classes(table)))
+    return tables
+
+
+def _check_map(label_map: LabelMap, tables: Sequence[Utterances]) -> None:
+    if label_map:
+        labels = {
+            label for table in tables for name in ("reference", "predicted") for label in table.get(name)
+        }
+        labels.update(*map(model_classes, tables))
+        label_map.check_matches(labels, some(dict.fromkeys(table.source for table in tables), 3))
+
+
+def _pool(
+    tables: Sequence[Utterances], label_map: LabelMap, by: Sequence[str]
+) -> tuple[Utterances, set[str]]:
+    """All the rows, each once, and the model's classes if every table lists them."""
+    if label_map:
+        tables = [with_mapped_labels(table, model_classes(table), label_map) for table in tables]
+        if not any(map(len, tables)):
+            raise DataError(f"The map drops every utterance of {tables[0].source}.")
+    class_lists = [model_classes(table) for table in tables]
+    tables = [without_probabilities(table, listed) for table, listed in zip(tables, class_lists, strict=True)]
     classes = {name for listed in class_lists for name in listed} if all(class_lists) else set()
     tables = counted_once(tables, by)
     # A model that names speakers has one person for each name, whichever table the name is in.

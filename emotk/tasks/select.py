@@ -6,14 +6,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import TypeVar, overload
+from typing import TypeVar, cast, overload
 
 import numpy as np
 
 from emotk import defaults, storage
+from emotk.data.parts import relabelled
 from emotk.errors import DataError, UsageError, check_seed, count, some
 from emotk.features.table import Features
 from emotk.formats.files import PathLike
+from emotk.label_map import LabelMap, MapRequest
 from emotk.speakers import name_key
 from emotk.spelling import folded, missing_marks, near_twins, plain_number
 from emotk.utterances import Utterances, column_names
@@ -33,6 +35,8 @@ def select(
     sample_groups: int | None = ...,
     group: str = ...,
     invert: bool = ...,
+    by: str | Sequence[str] = ...,
+    map: MapRequest = ...,
     seed: int = ...,
 ) -> Table: ...
 
@@ -47,6 +51,8 @@ def select(
     sample_groups: int | None = ...,
     group: str = ...,
     invert: bool = ...,
+    by: str | Sequence[str] = ...,
+    map: MapRequest = ...,
     seed: int = ...,
 ) -> Utterances | Features: ...
 
@@ -60,6 +66,8 @@ def select(
     sample_groups: int | None = None,
     group: str = defaults.GROUP,
     invert: bool = False,
+    by: str | Sequence[str] = defaults.BY,
+    map: MapRequest = None,
     seed: int = defaults.SEED,
 ) -> Utterances | Features:
     """Keeps the rows that meet every condition, and of those some groups.
@@ -81,6 +89,8 @@ def select(
         The column whose values are the groups.
     invert : bool
         Keeps the other groups instead, or the other rows if there are only conditions.
+    by, map
+        The label columns, and labels in them to rename or drop first, as for `train`.
     seed : int
         For `sample_groups`.
 
@@ -96,15 +106,16 @@ def select(
     """
     conditions = [where] if isinstance(where, str) or not isinstance(where, Iterable) else list(where)
     choices = [choice for choice in (fold, block, sample_groups) if choice is not None]
-    if len(choices) > 1 or not (conditions or choices):
+    if len(choices) > 1 or not (conditions or choices or map):
         raise UsageError(
-            "Say what to select: --where, and at most one of --fold, --block and --sample-groups."
+            "Say what to select: --where or --map, and at most one of --fold, --block and --sample-groups."
         )
     _check_choice(fold if block is None else block, sample_groups)
     check_seed(seed)
     whole = storage.load_as(data, "features", "manifest")
     if not isinstance(whole, Utterances | Features):
         raise UsageError(f"Select from a manifest, features or a path, not from {type(whole).__name__}.")
+    whole = cast("Utterances | Features", relabelled([whole], LabelMap.of(map), column_names(by))[0])
 
     table = (
         Utterances.concatenate([whole.utterances, whole.skipped]) if isinstance(whole, Features) else whole

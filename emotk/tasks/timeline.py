@@ -25,9 +25,11 @@ from emotk.features.table import Features
 from emotk.formats.files import PathLike
 from emotk.hmm.graph import Graph
 from emotk.hmm.viterbi import viterbi
+from emotk.label_map import MapRequest
 from emotk.recogniser import Recogniser, in_order, score_corpus
 from emotk.tasks import spans
-from emotk.tasks.decode import Priors, calibrated, prior_weights, recogniser_for
+from emotk.tasks.decode import Priors, calibrated, prior_weights, recogniser_for, relabelled_inputs
+from emotk.tasks.restrict import Classes
 from emotk.utterances import MEASURES, STATUS, Utterances
 
 _SHORTEST_HOP, _LONGEST_WINDOW = 0.1, 60  # s
@@ -48,6 +50,8 @@ def timeline(
     *,
     window: float = defaults.WINDOW,
     hop: float = defaults.HOP,
+    classes: Classes = None,
+    map: MapRequest = None,
     valid: Data | None = None,
     priors: Priors = "equal",
     alpha: float | None = None,
@@ -67,7 +71,7 @@ def timeline(
         Audio files, folders, manifests or `Signals`.
     window, hop
         The recogniser hears `window` seconds at a time, about `hop` seconds apart.
-    valid, priors, alpha, norm, channel, skip_bad, device, jobs
+    classes, map, valid, priors, alpha, norm, channel, skip_bad, device, jobs
         As for `decode`.
 
     Returns
@@ -80,7 +84,9 @@ def timeline(
             f"The hop is {_SHORTEST_HOP} s or more, and the window from that to {_LONGEST_WINDOW} s."
         )
     reading = Reading(channel=channel, skip_bad=skip_bad, norm=norm, device=device, jobs=jobs)
-    recogniser, corpus = recogniser_for(model, alpha, device), Corpus.of(data, reading)
+    recogniser, corpus, valid_corpus = relabelled_inputs(
+        recogniser_for(model, alpha, device), data, valid, reading, classes, map
+    )
     weights = prior_weights(recogniser, priors)
     if isinstance(audio := corpus.only, Features):
         raise DataError(f"A timeline needs the audio itself, and {audio.source} holds features.")
@@ -93,8 +99,8 @@ def timeline(
     report_unreadable(skipped.take(skipped.get(STATUS) == UNREADABLE), len(corpus.utterances), skip_bad)
 
     scores = _score_windows(recogniser, recordings, rate, reading)
-    if valid is not None:
-        scores = replace(calibrated(scores, score_corpus(recogniser, Corpus.of(valid, reading))), valid=None)
+    if valid_corpus is not None:
+        scores = replace(calibrated(scores, score_corpus(recogniser, valid_corpus)), valid=None)
     scores = scores.with_priors(weights)
     offsets = offsets_of(np.array([len(recording.windows.heard) for recording in recordings], int))
     tables = [

@@ -6,6 +6,7 @@ from emotk import defaults
 from emotk.data.copies import Augmentation
 from emotk.data.corpus import Corpus, Data, Reading
 from emotk.formats.files import PathLike
+from emotk.label_map import MapRequest
 from emotk.systems.pooled.classes import PooledTrainer
 from emotk.systems.pooled.model import PooledModel
 from emotk.utterances import column_names
@@ -15,6 +16,7 @@ def train(
     data: Data,
     *,
     by: str | Sequence[str] = defaults.BY,
+    map: MapRequest = None,
     encoder: PathLike | None = None,
     layer: int | None = None,
     norm: str | None = None,
@@ -33,9 +35,12 @@ def train(
     Parameters
     ----------
     data
-        Labelled recordings: a manifest or its file, `Signals`, or features.
+        Labelled recordings: a manifest or its file, `Signals`, or features. A list of them is several corpora.
     by
         The label columns that make the classes.
+    map
+        Labels to rename or drop, as ``{"surprised": "surprise", "boredom": None}`` or as text:
+        ``"surprised=surprise,boredom="``.
     encoder, layer
         A pretrained encoder's name or folder, and its layer. The model reads it beside its own features.
     norm
@@ -55,8 +60,7 @@ def train(
     Model
         With probabilities that are calibrated on held-out speakers.
     """
-    corpus = Corpus.of(
-        data, Reading(rate, channel, skip_bad, norm, device, jobs, Augmentation(augment, seed, noises, rooms))
-    )
+    reading = Reading(rate, channel, skip_bad, norm, device, jobs, Augmentation(augment, seed, noises, rooms))
+    corpus = Corpus.joined(data, reading, column_names(by), map)
     trainer = PooledTrainer.for_corpus(corpus, column_names(by), encoder, layer, seed)
     return trainer.fit(trainer.training_features(corpus))
