@@ -23,6 +23,7 @@ from .report.csd import report_speakers as report_speakers
 from .report.grid import report_grid as report_grid
 from .report.results import as_html as as_html
 from .report.results import as_text as as_text
+from .report.results import export_report as export_report
 from .report.timeline_page import timeline_page as timeline_page
 from .storage import load as load
 from .storage import save as save

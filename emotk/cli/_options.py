@@ -32,6 +32,9 @@ alpha = click.option(
     "--alpha", type=click.FloatRange(0, 1), default=defaults.ALPHA, help="The weight of prosody in an SPHMM."
 )
 html = click.option("--html", metavar="FILE", help="Also write a self-contained page with plots.")
+export = click.option(
+    "--export", metavar="DIR", help="Also write each table as CSV and LaTeX, and each figure as SVG and PDF."
+)
 score_format = click.option(
     "--format",
     "score_format",

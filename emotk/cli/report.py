@@ -15,10 +15,12 @@ from emotk.cli._command import command
 @click.argument("recipe", type=click.Choice(["aibo", "csd"]))
 @click.argument("scores", nargs=-1, required=True)
 @options.html
+@options.export
 @options.output("the text")
-def main(recipe: str, scores: tuple[str, ...], html: str | None, output: str) -> None:
+def main(recipe: str, scores: tuple[str, ...], html: str | None, export: str | None, output: str) -> None:
     """Set a recipe's score files out as its paper's tables and figures, beside the paper's numbers."""
     from emotk.report import document
+    from emotk.report.export import export_parts
 
     outputs.check(output, "report", html=html)
     if recipe == "aibo":
@@ -27,6 +29,8 @@ def main(recipe: str, scores: tuple[str, ...], html: str | None, output: str) ->
     else:
         tables = {name: loading.load(name, "scores", "predictions") for name in scores}
         title, parts = "Speakers in emotional speech", emotk.report_speakers(tables)
+    if export:
+        export_parts(parts, export)
     if html:
         outputs.save_text(document.page(title, parts), html, "page")
     outputs.save_text(document.text(parts), output, "report")

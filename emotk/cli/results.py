@@ -30,6 +30,7 @@ from emotk.cli._command import command
 @options.label_map
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, as -o x.json does; rates are fractions.")
 @options.html
+@options.export
 @click.option("--title", default="Results", help="The page's title.")
 @options.seed
 @options.output("the text or JSON")
@@ -42,6 +43,7 @@ def main(
     map: tuple[str, ...],
     as_json: bool,
     html: str | None,
+    export: str | None,
     title: str,
     seed: int,
     output: str,
@@ -59,6 +61,8 @@ def main(
     )
     columns = [name for names in by for name in names.split(",")]
     results = emotk.evaluate(ours, against=theirs or None, by=columns, label=label, map=map, seed=seed)
+    if export:
+        report.export_report(results, export)
     if html:
         outputs.save_text(report.as_html(results, title), html, "page")
     text = report.as_json(results) if kind == "json" else report.as_text(results, confidence=confidence)

@@ -5,7 +5,7 @@ import io
 import re
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -45,12 +45,16 @@ def read_table(source: Source, required: Sequence[str]) -> Utterances:
 
 
 def write_table(table: Utterances, target: PathLike) -> None:
+    write_rows(zip(*([name, *cells] for name, cells in table.columns.items()), strict=True), target)
+
+
+def write_rows(rows: Iterable[Sequence[str]], target: PathLike) -> None:
     text = io.StringIO()
     delimiter = "\t" if str(target).lower().endswith(".tsv") else ","
     plain = csv.writer(text, delimiter=delimiter, lineterminator="\n")
     quoted = csv.writer(text, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    columns = [[_escape(cell) for cell in (name, *cells)] for name, cells in table.columns.items()]
-    for row in zip(*columns, strict=True):
+    for cells in rows:
+        row = [_escape(cell) for cell in cells]
         # Quoting every cell shows a reader that a line break is meant, and is not from a stray quote.
         writer = quoted if re.search("[\r\n]", "".join(row)) else plain
         writer.writerow(row)

@@ -1,13 +1,15 @@
-"""A report as a list of parts, which can be set as text or as one self-contained page.
+"""A report as a list of parts, which can be set as text or as one self-contained page, or exported.
 
 Parts hold plain text. It is escaped here.
 """
 
 from base64 import b64encode
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
 from typing import NamedTuple
+
+from emotk.report import canvas
 
 _WIDEST = 200  # characters, to which a column of text is padded at most
 
@@ -18,7 +20,8 @@ class Heading(NamedTuple):
 
 class Figure(NamedTuple):
     caption: str
-    draw: Callable[[], str]  # gives SVG; text has no figures, and so does not wait for matplotlib
+    draw: canvas.Draw  # text has no figures, and so does not wait for matplotlib
+    name: str = ""  # of its exported files; by default, the heading above it
 
 
 class Cards(NamedTuple):
@@ -27,24 +30,36 @@ class Cards(NamedTuple):
 
 class Table(NamedTuple):
     rows: Sequence[Sequence[str]]  # the first is the header
+    name: str = ""  # of its exported files; by default, the heading above it
+    caption: str = ""
+    left: int = 1  # how many columns hold words, and are set to the left
+    sounds: Sequence[str] = ()  # for a page: the address of each row's audio, or a blank
+
+
+class ExportOnly(NamedTuple):
+    table: Table  # too long to show, or already shown in another form
 
 
 class Markup(NamedTuple):
     html: str  # for pages only, and already escaped
 
 
-Part = str | Markup | Heading | Figure | Cards | Table | list["Part"]  # a list stands side by side
+Part = (
+    str | Markup | Heading | Figure | Cards | Table | ExportOnly | list["Part"]
+)  # a list stands side by side
 
 
 def percent(fraction: float, digits: int = 1) -> str:
     return f"{100 * fraction:.{digits}f}"
 
 
-def columns(rows: Sequence[Sequence[str]]) -> str:
-    """The first column set to the left and the others to the right."""
+def columns(rows: Sequence[Sequence[str]], left: int = 1) -> str:
+    """The first `left` columns set to the left and the others to the right."""
     # One very long cell juts out, so that it does not widen every other row.
     widths = [min(max(map(len, cells)), _WIDEST) for cells in zip(*rows, strict=True)]
-    padded = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in rows)
+    padded = (
+        [*map(str.ljust, row[:left], widths), *map(str.rjust, row[left:], widths[left:])] for row in rows
+    )
     return "\n".join("  ".join(row).rstrip() for row in padded)
 
 
@@ -56,12 +71,12 @@ def _text(part: Part) -> str:
     match part:
         case Heading(words):
             return f"{words}\n{'-' * len(words)}"
-        case Figure() | Markup():
+        case Figure() | Markup() | ExportOnly():
             return ""
         case Cards(items):
             return "\n".join(f"{name:<9}{value:>7}   {remark}".rstrip() for name, value, remark in items)
-        case Table(rows):
-            return columns(rows)
+        case Table(rows, caption=caption, left=left):
+            return "\n".join(filter(None, [caption, columns(rows, left)]))
         case list():
             return "\n\n".join(filter(None, map(_text, part)))
     return part
@@ -92,7 +107,7 @@ def _html(part: Part) -> str:
         case Markup(html):
             return html
         case Figure(caption, draw):
-            source = data_address("image/svg+xml", draw().encode())
+            source = data_address("image/svg+xml", canvas.rendered(draw, "svg"))
             return f'<figure><img alt="{escape(caption)}" src="{source}">{_element("figcaption", caption)}</figure>'
         case Cards(items):
             cards = (
@@ -100,9 +115,10 @@ def _html(part: Part) -> str:
                 for name, value, remark in items
             )
             return _row(f'<div class="card">{card}</div>' for card in cards)
-        case Table([header, *body]):
-            lines = [_table_row("th", header), *(_table_row("td", row) for row in body)]
-            return '<div class="scroll"><table>\n' + "".join(lines) + "</table></div>"
+        case Table():
+            return _table(part)
+        case ExportOnly():
+            return ""
         case list():
             return _row(map(_html, part))
     return _element("p", str(part))
@@ -112,5 +128,21 @@ def _row(elements: Iterable[str]) -> str:
     return '<div class="row">' + "".join(elements) + "</div>"
 
 
-def _table_row(tag: str, cells: Sequence[str]) -> str:
-    return "<tr>" + "".join(_element(tag, cell) for cell in cells) + "</tr>\n"
+def _table(table: Table) -> str:
+    header, *body = table.rows
+    lines = [_cells("th", header, table.left), *(_cells("td", row, table.left) for row in body)]
+    if table.sounds:
+        players = ["<th>listen</th>", *(f"<td>{_player(address)}</td>" for address in table.sounds)]
+        lines = [player + line for player, line in zip(players, lines, strict=True)]
+    caption = _element("small", table.caption) if table.caption else ""
+    rows = "".join(f"<tr>{line}</tr>\n" for line in lines)
+    return f'<div class="table">{caption}<div class="scroll"><table>\n{rows}</table></div></div>'
+
+
+def _cells(tag: str, cells: Sequence[str], left: int) -> str:
+    words = (f'<{tag} class="words">{escape(cell)}</{tag}>' for cell in cells[:left])
+    return "".join([*words, *(_element(tag, cell) for cell in cells[left:])])
+
+
+def _player(address: str) -> str:
+    return f'<audio controls preload="none" src="{escape(address)}"></audio>' if address else ""

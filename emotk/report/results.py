@@ -9,6 +9,7 @@ from emotk.errors import count
 from emotk.evaluation.comparison import Comparison
 from emotk.evaluation.detection import Detection
 from emotk.evaluation.results import MAX_MATRIX, Results, Share
+from emotk.formats.files import PathLike
 from emotk.report import document, plots
 from emotk.report.document import Cards, Figure, Heading, Part, Table, percent
 
@@ -31,7 +32,7 @@ def as_text(results: Results, *, confidence: bool = False) -> str:
     str
         Plain text.
     """
-    return document.text(_parts(results, confidence))
+    return document.text(parts_of(results, confidence))
 
 
 def as_html(results: Results, title: str = "Results") -> str:
@@ -49,7 +50,22 @@ def as_html(results: Results, title: str = "Results") -> str:
     str
         HTML.
     """
-    return document.page(title, _parts(results, confidence=True))
+    return document.page(title, parts_of(results, confidence=True))
+
+
+def export_report(results: Results, folder: PathLike) -> None:
+    """Write every table of the report as CSV and LaTeX, and every figure as SVG and PDF.
+
+    Parameters
+    ----------
+    results
+        From `evaluate`.
+    folder
+        It is made if need be. An earlier report's files in it are replaced, and no other file is.
+    """
+    from emotk.report.export import export_parts
+
+    export_parts(parts_of(results, confidence=True), folder)
 
 
 def as_json(results: Results) -> str:
@@ -64,7 +80,7 @@ def as_json(results: Results) -> str:
     return "{\n  " + ",\n  ".join(members) + "\n}\n"
 
 
-def _parts(results: Results, confidence: bool) -> list[Part]:
+def parts_of(results: Results, confidence: bool) -> list[Part]:
     parts: list[Part] = [_headline(results), *results.caveats, _notes(results)]
     if results.against:
         parts += [Heading("Against the other system"), describe_comparison(results.against)]

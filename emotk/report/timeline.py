@@ -10,8 +10,8 @@ import numpy as np
 
 from emotk.evaluation.scores import Scores
 from emotk.report import document
+from emotk.report.canvas import COLOURS
 from emotk.report.document import Heading, Markup, Part, Table, percent
-from emotk.report.plots import COLOURS
 
 PIXELS = 50  # for each second
 _WIDEST = 30000  # pixels, beyond which browsers refuse an image
