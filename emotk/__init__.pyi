@@ -7,6 +7,7 @@ from .data.extract import extract_batches as extract_batches
 from .data.normalise import normalise as normalise
 from .errors import DataError as DataError
 from .errors import UsageError as UsageError
+from .evaluation.ratings import Ratings as Ratings
 from .evaluation.results import Results as Results
 from .evaluation.scores import Scores as Scores
 from .features.alignment import Alignment as Alignment
@@ -16,6 +17,7 @@ from .formats.htk.labels import read_mlf as read_mlf
 from .formats.htk.parameters import read_parameters as read_parameters
 from .formats.scripts import read_script as read_script
 from .recogniser import Prediction as Prediction
+from .recogniser import Rating as Rating
 from .recogniser import Recogniser as Recogniser
 from .recogniser import Trainer as Trainer
 from .report.contents import describe as describe
@@ -41,6 +43,7 @@ from .systems.hybrid.finetune import finetune as finetune
 from .systems.hybrid.model import Dbn as Dbn
 from .systems.hybrid.pretrain import pretrain as pretrain
 from .systems.model import Model as Model
+from .systems.pooled.rating_model import RatingModel as RatingModel
 from .systems.pooled.train import train as train
 from .tasks.combine import combine as combine
 from .tasks.convert import convert as convert

@@ -4,7 +4,7 @@ import logging
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
 
 import numpy as np
 
@@ -15,7 +15,10 @@ from emotk.data.pipeline import FeatureReader, map_batches, usable_features
 from emotk.data.rates import ModelRate
 from emotk.dbn.device import open_device
 from emotk.errors import DataError, UsageError, count, some
-from emotk.evaluation.scores import OK, Scores
+from emotk.evaluation.answers import OK, Table, concatenate
+from emotk.evaluation.labelling import check_meant_as_classes
+from emotk.evaluation.ratings import Ratings
+from emotk.evaluation.scores import Scores
 from emotk.features.table import Features
 from emotk.utterances import CONDITION, COPY_OF, SPEECH_SECONDS, STATUS, Utterances
 
@@ -37,36 +40,33 @@ class Prediction:
     probabilities: dict[str, float]  # empty unless the status is "ok"
 
 
-class Recogniser(FeatureReader):
-    """Anything that labels utterances.
+@dataclass(frozen=True)
+class Rating:
+    """The numbers that a model gives one recording."""
 
-    A new kind needs `labels`, `front_ends` and `score`. To be stored, it also needs `write`, and a module
-    `systems/<system>/layout.py` with a function `read`.
-    """
+    values: dict[str, float]  # by target; empty unless the status is "ok"
+    intervals: dict[str, tuple[float, float]]  # each holds the true value nine times in ten
+    status: str
+
+
+class Predictor(FeatureReader, Generic[Table]):
+    """Anything that answers for utterances: a `Recogniser` with classes, or a `RatingPredictor` with numbers."""
 
     kind: ClassVar[str] = "model"  # of its file
 
-    labels: tuple[str, ...]
-    by: tuple[str, ...] = (defaults.BY,)  # the label columns that hold an utterance's true label
+    by: tuple[str, ...] = (defaults.BY,)  # the columns that hold an utterance's true label or ratings
 
     @abstractmethod
-    def score(self, batch: Features) -> Scores:
-        """The scores of some usable utterances, as `condense` left them. `scores_of` makes the table."""
+    def score(self, batch: Features) -> Table:
+        """The answers for some usable utterances, as `condense` left them."""
 
-    def scores_of(self, utterances: Utterances, activations: np.ndarray) -> Scores:
-        """A table whose probabilities are the softmax of (N, L) activations."""
-        unscored = self.undecided(utterances, np.full(len(utterances), OK, object))
-        return replace(unscored, activations=np.array(activations, float)[:, None]).rescaled(1.0)
-
-    def undecided(self, utterances: Utterances, status: np.ndarray) -> Scores:
+    @abstractmethod
+    def undecided(self, utterances: Utterances, status: np.ndarray) -> Table:
         """Rows without a decision, with the same columns as those of `score`."""
-        nothing = np.full((len(utterances), len(self.labels)), np.nan)
-        return Scores.of_probabilities(utterances, self.by, self.labels, status, nothing)
 
-    @property
-    def class_counts(self) -> np.ndarray:
-        """(L,) the training utterances of each label."""
-        raise UsageError(f"{self.source} does not know how common its classes were in training.")
+    @abstractmethod
+    def describe(self) -> Facts:
+        """What emo-info prints."""
 
     @property
     def normalised_by(self) -> str:
@@ -85,15 +85,49 @@ class Recogniser(FeatureReader):
             log.info("%s is for networks, so %s runs on the CPU", open_device(device, 1).name, self.source)
         return self
 
-    def remarks(self, scores: Scores) -> Iterator[str]:
+    def with_references(self, table: Utterances) -> Utterances:
+        """The table with the columns `by`, if it derives them from others, as from several raters'."""
+        return table
+
+    def remarks(self, scores: Table) -> Iterator[str]:
         """What the user should know of a whole run, such as that its audio is unlike the training data."""
         yield from ()
 
-    def describe(self) -> Facts:
-        yield ",".join(self.by), f"{count(len(self.labels), 'class')}: {some(self.labels)}"
-
     def write(self, group: "h5py.Group") -> None:
         raise UsageError(f"{type(self).__name__} has no file format.")
+
+    def _score_array(self, samples: np.ndarray, rate: int, channel: int | str | None) -> Table:
+        if channel == "each":
+            raise UsageError("predict gives one answer. For each channel, use emotk.decode.")
+        signals = Signals.of({"the array": samples}, rate)
+        return score_corpus(self, Corpus((signals,), Reading(channel=channel)))
+
+
+class Recogniser(Predictor[Scores]):
+    """Anything that labels utterances.
+
+    A new kind needs `labels`, `front_ends` and `score`. To be stored, it also needs `write`, and a module
+    `systems/<system>/layout.py` with a function `read`.
+    """
+
+    labels: tuple[str, ...]
+
+    def scores_of(self, utterances: Utterances, activations: np.ndarray) -> Scores:
+        """A table whose probabilities are the softmax of (N, L) activations."""
+        unscored = self.undecided(utterances, np.full(len(utterances), OK, object))
+        return replace(unscored, activations=np.array(activations, float)[:, None]).rescaled(1.0)
+
+    def undecided(self, utterances: Utterances, status: np.ndarray) -> Scores:
+        nothing = np.full((len(utterances), len(self.labels)), np.nan)
+        return Scores.of_probabilities(utterances, self.by, self.labels, status, nothing)
+
+    @property
+    def class_counts(self) -> np.ndarray:
+        """(L,) the training utterances of each label."""
+        raise UsageError(f"{self.source} does not know how common its classes were in training.")
+
+    def describe(self) -> Facts:
+        yield ",".join(self.by), f"{count(len(self.labels), 'class')}: {some(self.labels)}"
 
     def predict(self, samples: np.ndarray, rate: int, *, channel: int | str | None = None) -> Prediction:
         """Label one recording that is in memory.
@@ -112,11 +146,7 @@ class Recogniser(FeatureReader):
         Prediction
             The label and its confidence, the status, and each label's probability.
         """
-        if channel == "each":
-            raise UsageError("predict gives one answer. For each channel, use emotk.decode.")
-        scores = score_corpus(
-            self, Corpus((Signals.of({"the array": samples}, rate),), Reading(channel=channel))
-        )
+        scores = self._score_array(samples, rate, channel)
         if not scores.ok[0]:
             return Prediction(None, None, scores.status[0], {})
         probabilities = dict(zip(scores.labels, scores.probabilities[0].tolist(), strict=True))
@@ -126,15 +156,47 @@ class Recogniser(FeatureReader):
         return f"<{type(self).__name__} of {count(len(self.labels), 'label')}: {some(self.labels, 8)}>"
 
 
+class RatingPredictor(Predictor[Ratings]):
+    """Anything that gives utterances a number for each of some targets, such as arousal and valence."""
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self.by
+
+    def undecided(self, utterances: Utterances, status: np.ndarray) -> Ratings:
+        predicted, low, high = np.full((3, len(utterances), len(self.targets)), np.nan)
+        return Ratings(utterances, self.targets, status.astype(object), predicted, low, high)
+
+    def predict(self, samples: np.ndarray, rate: int, *, channel: int | str | None = None) -> Rating:
+        """Rate one recording that is in memory. The arguments are those of `Recogniser.predict`."""
+        ratings = self._score_array(samples, rate, channel)
+        if not ratings.ok[0]:
+            return Rating({}, {}, ratings.status[0])
+        values = dict(zip(self.targets, ratings.predicted[0].tolist(), strict=True))
+        intervals = zip(ratings.low[0].tolist(), ratings.high[0].tolist(), strict=True)
+        return Rating(values, dict(zip(self.targets, intervals, strict=True)), OK)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {some(self.targets, 8)}>"
+
+
 class Trainer(FeatureReader):
     """A way to train a recogniser, which cross-validation can repeat. A new one needs `front_ends` and `fit`."""
 
     source = "the system"
     by: tuple[str, ...] = (defaults.BY,)  # the label columns that make the classes
 
+    def check_columns(self, table: Utterances) -> None:
+        """Refuses columns that are plainly not of the kind that it learns."""
+        check_meant_as_classes(table, self.by)
+
     def check_labels(self, table: Utterances) -> None:
         """Refuses labels that it cannot learn. This runs before any audio is analysed."""
         table.check_classes(self.by)
+
+    def labels_in(self, table: Utterances) -> tuple[str, ...]:
+        """The classes, or the numeric targets, that it would learn from these rows."""
+        return table.groups(self.by)[0]
 
     def usual_copies(self, corpus: Corpus) -> int:
         """How many augmented copies of each recording it takes, unless the user says."""
@@ -142,6 +204,7 @@ class Trainer(FeatureReader):
 
     def training_features(self, corpus: Corpus) -> Features:
         """The usable utterances, among which every class must be, and any copies of them."""
+        self.check_columns(corpus.utterances)
         self.check_labels(corpus.utterances)
         augmentation = corpus.reading.augmentation
         if augmentation.copies is None and not isinstance(corpus.only, Features):
@@ -150,49 +213,49 @@ class Trainer(FeatureReader):
                 corpus, reading=replace(corpus.reading, augmentation=replace(augmentation, copies=copies))
             )
         features = usable_features(corpus, self, corpus.rate.check)
-        if lost := set(corpus.utterances.keys(self.by)) - set(features.utterances.keys(self.by)):
+        if lost := set(self.labels_in(corpus.utterances)) - set(self.labels_in(features.utterances)):
             raise DataError(f"{corpus.source} has no usable utterance of {some(sorted(lost))}.")
         return features
 
     @abstractmethod
-    def fit(self, features: Features) -> Recogniser:
+    def fit(self, features: Features) -> Predictor[Any]:
         """A recogniser of some usable utterances, as `condense` left them. It must condense in the same way."""
 
 
-def score_corpus(recogniser: Recogniser, corpus: Corpus) -> Scores:
+def score_corpus(recogniser: Predictor[Table], corpus: Corpus) -> Table:
     """A row for every utterance of the corpus, usable or not."""
     if corpus.reading.norm and not recogniser.normalised_by:
         raise UsageError(
             f"{recogniser.source} was trained on plain features. Train it with --norm {corpus.reading.norm} too."
         )
     parts = [corpus.only] if corpus.reading.norm else corpus.parts
-    scores = Scores.concatenate([_score_part(recogniser, corpus, part) for part in parts])
+    scores = concatenate([_score_part(recogniser, corpus, part) for part in parts])
     for remark in recogniser.remarks(scores):
         log.warning("%s", remark)
-    return scores
+    return replace(scores, utterances=recogniser.with_references(scores.utterances))
 
 
-def score_features(recogniser: Recogniser, features: Features, jobs: int | None) -> Scores:
+def score_features(recogniser: Predictor[Table], features: Features, jobs: int | None) -> Table:
     """The same for trainers, with no remarks."""
     return _score_part(recogniser, Corpus((features,), Reading(jobs=jobs)), features)
 
 
-def score_batch(recogniser: Recogniser, batch: Features) -> Scores:
+def score_batch(recogniser: Predictor[Table], batch: Features) -> Table:
     """A row for each utterance of a condensed batch, and then for each that it skipped."""
     undecided = recogniser.undecided(batch.skipped, batch.skipped.get(STATUS))
     if not len(batch):
         return undecided
-    return Scores.concatenate([recogniser.score(batch), undecided])
+    return concatenate([recogniser.score(batch), undecided])
 
 
-def in_order(scores: Scores, ids: np.ndarray) -> Scores:
+def in_order(scores: Table, ids: np.ndarray) -> Table:
     """In the order of the input's ids, of which one may have become a row for each channel."""
     place = {name: row for row, name in enumerate(ids)}
     places = [place[name if name in place else name.rpartition("_ch")[0]] for name in scores.utterances.ids]
     return scores.take(np.argsort(places, kind="stable"))
 
 
-def _score_part(recogniser: Recogniser, corpus: Corpus, part: Part) -> Scores:
+def _score_part(recogniser: Predictor[Table], corpus: Corpus, part: Part) -> Table:
     if isinstance(part, Features) and part.utterances.is_copy.any():
         originals = part.take(np.flatnonzero(~part.utterances.is_copy))
         if not len(originals):
@@ -207,14 +270,14 @@ def _score_part(recogniser: Recogniser, corpus: Corpus, part: Part) -> Scores:
         join_parts=_join_parts,
         title="decoding",
     )
-    return in_order(Scores.concatenate(list(tables)), Corpus((part,)).utterances.ids)
+    return in_order(concatenate(list(tables)), Corpus((part,)).utterances.ids)
 
 
-def _join_parts(parts: list[Scores]) -> Scores:
+def _join_parts(parts: list[Table]) -> Table:
     """The rows of a long recording, from those of its parts."""
-    scores = Scores.concatenate(parts)
+    scores = concatenate(parts)
     seconds = scores.utterances.numbers(SPEECH_SECONDS)
-    weights = np.where(np.isnan(seconds), scores.frames.max(axis=1), seconds)
+    weights = np.where(np.isnan(seconds), scores.sizes, seconds)
     merged = scores.merged(np.tile(np.arange(len(parts[0])), len(parts)), weights)
     if SPEECH_SECONDS not in merged.utterances:
         return merged

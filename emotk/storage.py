@@ -11,6 +11,7 @@ import h5py
 
 from emotk.errors import DataError, UsageError, file_errors
 from emotk.evaluation import layout as score_files
+from emotk.evaluation.ratings import Ratings
 from emotk.evaluation.scores import Scores
 from emotk.features.alignment import Alignment
 from emotk.features.table import Features
@@ -21,7 +22,7 @@ from emotk.formats.files import PathLike, Source, opened
 from emotk.formats.forms import TABLE_SUFFIXES, foreign_form
 from emotk.formats.kinds import CSV, KINDS, check_output, check_stored_kind, suffix_of, table_kind, titles
 from emotk.formats.manifest import read_manifest, with_full_paths, with_ids, write_manifest
-from emotk.formats.tables import read_table, write_table
+from emotk.formats.tables import has_predictions, read_table, write_table
 from emotk.utterances import Utterances
 
 _DATA_LAYOUTS: dict[str, Any] = {
@@ -29,7 +30,7 @@ _DATA_LAYOUTS: dict[str, Any] = {
     "alignment": alignment_files,
     "scores": score_files,
 }
-_DATA_KINDS = {Features: "features", Alignment: "alignment", Scores: "scores"}
+_DATA_KINDS = {Features: "features", Alignment: "alignment", Scores: "scores", Ratings: "scores"}
 HDF5_KINDS = *_DATA_LAYOUTS, "model", "dbn", "cascade"  # the last three write themselves
 
 
@@ -44,7 +45,7 @@ def load(path: PathLike) -> Any:
 
     Returns
     -------
-    Features, Model, Dbn, Cascade, Alignment, Scores or Utterances
+    Features, Model, Dbn, Cascade, Alignment, Scores, Ratings or Utterances
         The last is a manifest or predictions. The frames of features stay on disk until they are needed.
     """
     with opened(path) as source:
@@ -91,7 +92,7 @@ def save(thing: Any, path: PathLike, *, history: Sequence[str] = ("emotk.save",)
 
         if not thing.spans:
             raise UsageError(f"Cannot write {path}: only a timeline's scores make a TextGrid.")
-        write_timeline(thing.predictions(), ",".join(thing.by), path)
+        write_timeline(thing.predictions().assign(predicted=thing.captions), ",".join(thing.by), path)
     elif kind in ("manifest", "predictions"):
         table = thing if isinstance(thing, Utterances) else thing.predictions()
         write = write_manifest if "path" in table else write_table
@@ -107,7 +108,7 @@ def save(thing: Any, path: PathLike, *, history: Sequence[str] = ("emotk.save",)
 def kind_of(thing: object) -> str:
     """Blank for something that emotk does not store."""
     if isinstance(thing, Utterances):
-        return "predictions" if "predicted" in thing and "path" not in thing else "manifest"
+        return "predictions" if has_predictions(thing.columns) and "path" not in thing else "manifest"
     kind = _DATA_KINDS.get(type(thing)) or getattr(type(thing), "kind", "")
     return kind if kind in HDF5_KINDS else ""
 
@@ -137,7 +138,7 @@ def read(source: Source, *kinds: str) -> Any:
         raise DataError(
             f"{source.name} does not hold {titles(kinds) or 'anything that emotk wrote'}.{advice}"
         )
-    written_by_emotk = source.head().startswith(b"id,status,predicted,")
+    written_by_emotk = source.head().startswith((b"id,status,predicted,", b"id,status,predicted_"))
     if "predictions" in kinds or (written_by_emotk and not kinds):
         table = read_table(source, ["predicted"])
         return with_full_paths(table, source) if written_by_emotk else table

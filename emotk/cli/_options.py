@@ -186,6 +186,19 @@ encoder = together(
     ),
     device,
 )
+raters = together(
+    click.option(
+        "--raters", metavar="COLUMN,...", help="Several raters' labels, in a column for each rater."
+    ),
+    click.option(
+        "--votes", metavar="COLUMN,...", help="Counts of raters' votes, in a column named for each class."
+    ),
+)
+target = click.option(
+    "--target",
+    metavar="COLUMN,...",
+    help="Predict these columns of numbers, such as arousal, and not classes.",
+)
 
 
 def augmentation(usual: str) -> Callable[[Any], Any]:
@@ -204,6 +217,8 @@ def augmentation(usual: str) -> Callable[[Any], Any]:
 
 training = together(
     by,
+    target,
+    raters,
     label_map,
     encoder,
     norm,

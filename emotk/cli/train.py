@@ -28,4 +28,8 @@ def main(manifests: tuple[str, ...], output: str, **settings: Any) -> None:
     outputs.check(output, "model")
     model = emotk.train(loading.load_data(manifests, as_corpora=True), **settings)
     outputs.save(model, output)
-    log.info("%s from %s", count(len(model.labels), "class"), count(model.counts.sum(), "utterance"))
+    if settings["target"] is None:
+        log.info("%s from %s", count(len(model.labels), "class"), count(model.counts.sum(), "utterance"))
+    else:
+        for name, rated in zip(model.targets, model.counts, strict=True):
+            log.info("%s from %s", name, count(rated, "utterance"))

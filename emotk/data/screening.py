@@ -8,7 +8,7 @@ import numpy as np
 
 from emotk.data.recordings import name_of
 from emotk.errors import DataError, count
-from emotk.evaluation.scores import NO_SPEECH, OK, TOO_SHORT, UNKNOWN, UNREADABLE, Scores
+from emotk.evaluation.answers import NO_SPEECH, OK, TOO_SHORT, UNKNOWN, UNREADABLE, Answers
 from emotk.features import silence
 from emotk.features.table import Features, Stream
 from emotk.utterances import CAUSE, STATUS, Utterances
@@ -94,7 +94,7 @@ def report_left_out(skipped: Utterances, usable: int, source: str) -> None:
         log.warning("Left out %s%s", summary, _causes(unusable))
 
 
-def report_undecided(scores: Scores) -> None:
+def report_undecided(scores: Answers) -> None:
     """Names the utterances that got no label."""
     for status in sorted(set(scores.status) - {OK, UNKNOWN}):
         names = dict.fromkeys(scores.utterances.ids[scores.status == status])

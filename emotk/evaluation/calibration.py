@@ -1,10 +1,16 @@
-"""From activations to probabilities."""
+"""Calibration on held-out utterances: of probabilities, and of ratings with their intervals."""
+
+import math
+from dataclasses import replace
 
 import numpy as np
 
-from emotk.errors import DataError
+from emotk.errors import DataError, count
 from emotk.evaluation.metrics import label_indices
+from emotk.evaluation.ratings import COVERAGE, Ratings
 from emotk.evaluation.scores import Scores, softmax
+
+_FEWEST_RATED = 10  # with fewer, not even the largest error bounds a 90% interval
 
 
 def labelled_rows(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
@@ -15,26 +21,36 @@ def labelled_rows(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
 
 
 def cross_entropy(logits: np.ndarray, truth: np.ndarray) -> float:
-    """With every class weighing the same."""
-    losses = np.logaddexp.reduce(logits, axis=1) - logits[np.arange(len(truth)), truth]
-    return float(np.average(losses, weights=1 / np.bincount(truth)[truth]))
+    """With every class weighing the same. `truth` is each row's class as an index, or its (N, L) shares of votes."""
+    targets, weights = _balanced(truth, logits.shape[1])
+    losses = np.logaddexp.reduce(logits, axis=1) - (targets * np.where(targets > 0, logits, 0)).sum(axis=1)
+    return float(np.average(losses, weights=weights))
+
+
+def _balanced(truth: np.ndarray, labels: int) -> tuple[np.ndarray, np.ndarray]:
+    """(N, L) targets that each add up to one, and the rows' weights, under which all classes weigh the same."""
+    shares = np.eye(labels)[truth] if truth.ndim == 1 else truth
+    totals = shares.sum(axis=0)
+    weighed = shares / np.where(totals > 0, totals, 1)
+    weights = weighed.sum(axis=1)
+    return weighed / weights[:, None], weights
 
 
 def fit_scale(activations: np.ndarray, truth: np.ndarray, variants: int = 1) -> float:
     """The scale whose softmax has the least cross-entropy, with every class weighing the same.
 
-    Each class has `variants` adjacent columns, whose probabilities add up.
+    `truth` is as for `cross_entropy`. Each class has `variants` adjacent columns, whose probabilities add up.
     Targets are smoothed by one example's worth, so that a set without errors gives a finite scale.
     """
-    count, labels = len(activations), activations.shape[1] // variants
+    size, labels = len(activations), activations.shape[1] // variants
     margins = np.maximum(activations - activations.max(axis=1, keepdims=True), -1e3)
-    targets = (count * np.eye(labels)[truth] + 1 / labels) / (count + 1)
-    weights = 1 / np.bincount(truth)[truth]
+    targets, weights = _balanced(truth, labels)
+    targets = (size * targets + 1 / labels) / (size + 1)
     low, high = 1e-3, 1e3
     for _ in range(20):  # the loss has one minimum: bisect its slope
         scale = np.sqrt(low * high)
-        shares = softmax(scale * margins.reshape(-1, variants)).reshape(count, labels, variants)
-        wanted = (targets[..., None] * shares).reshape(count, -1)
+        shares = softmax(scale * margins.reshape(-1, variants)).reshape(size, labels, variants)
+        wanted = (targets[..., None] * shares).reshape(size, -1)
         slope = weights @ ((softmax(scale * margins) - wanted) * margins).sum(axis=1)
         low, high = (low, scale) if slope > 0 else (scale, high)
     return float(scale)
@@ -48,3 +64,29 @@ def calibrate(valid: Scores) -> float:
             f"{valid.utterances.source} has no utterance whose {','.join(valid.by)} the model knows."
         )
     return fit_scale(valid.fused[rows], truth)
+
+
+def recalibrated(ratings: Ratings, valid: Ratings) -> Ratings:
+    """The ratings on the scale of the held-out references, with intervals that would cover 90% of those.
+
+    The held-out predictions get their references' mean and spread. Then both ends of every interval move by one
+    margin, as in Romano, Patterson and Candès's conformalised quantile regression (2019).
+    """
+    numbers = np.array([ratings.predicted, ratings.low, ratings.high])
+    for number, (name, reference) in enumerate(zip(valid.targets, valid.reference.T, strict=True)):
+        rows = valid.ok & ~np.isnan(reference)
+        if rows.sum() < _FEWEST_RATED:
+            raise DataError(
+                f"{valid.utterances.source} has {count(rows.sum(), 'usable utterance')} with a rating of {name}. "
+                f"Calibration needs {_FEWEST_RATED} or more."
+            )
+        truth, guesses = reference[rows], valid.predicted[rows, number]
+        gain = truth.std() / guesses.std() if np.ptp(guesses) else 1.0
+        offset = truth.mean() - gain * guesses.mean()
+        low, high = (offset + gain * ends[rows, number] for ends in (valid.low, valid.high))
+        misses = np.sort(np.maximum(low - truth, truth - high))
+        margin = misses[math.ceil(COVERAGE * (len(truth) + 1)) - 1]
+        predicted, low, high = offset + gain * numbers[..., number]
+        moved = [predicted, np.minimum(low - margin, predicted), np.maximum(high + margin, predicted)]
+        numbers[..., number] = np.clip(moved, truth.min(), truth.max())
+    return replace(ratings, predicted=numbers[0], low=numbers[1], high=numbers[2])

@@ -21,6 +21,11 @@ def uar(correct: np.ndarray, totals: np.ndarray) -> np.ndarray:
     return np.nanmean(ratio(correct, totals), axis=-1)
 
 
+def uar_of_outputs(outputs: np.ndarray, truth: np.ndarray) -> float:
+    """Of the classes with the largest of some (N, L) outputs."""
+    return float(uar(np.bincount(truth, outputs.argmax(axis=1) == truth), np.bincount(truth)))
+
+
 def macro_f1(correct: np.ndarray, totals: np.ndarray, claimed: np.ndarray) -> float:
     """The mean F1 over the classes that occur, from (L,) counts of right answers, references and predictions."""
     return float(ratio(2 * correct, totals + claimed)[totals > 0].mean())

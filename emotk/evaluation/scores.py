@@ -1,22 +1,20 @@
 """The score table: utterances by labels, for each branch of a model."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import ClassVar
 
 import numpy as np
 
-from emotk.errors import DataError, count, some
+from emotk.errors import DataError, some
+from emotk.evaluation.answers import NO_SPEECH as NO_SPEECH
+from emotk.evaluation.answers import OK as OK
+from emotk.evaluation.answers import TOO_SHORT as TOO_SHORT
+from emotk.evaluation.answers import UNKNOWN as UNKNOWN
+from emotk.evaluation.answers import UNREADABLE as UNREADABLE
+from emotk.evaluation.answers import Answers, group_sums
 from emotk.utterances import Utterances
 
-if TYPE_CHECKING:
-    import pandas
-
-OK, NO_SPEECH, TOO_SHORT, UNREADABLE, UNKNOWN = "ok", "no-speech", "too-short", "unreadable", "unknown"
-
-
-_BY_ROW = "status", "activations", "frames", "probabilities"  # the arrays that have a row for each utterance
 _LEAST_PROBABILITY = 1e-30  # one row cannot veto a label for all the rows that it is merged with
 
 
@@ -25,24 +23,20 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-@dataclass(frozen=True, eq=False)
-class Scores:
-    """A recogniser's answers, with a row for each utterance or for each span of a timeline."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores(Answers):
+    """A recogniser's probabilities of its labels, for each utterance or for each span of a timeline."""
 
-    utterances: Utterances
-    by: tuple[str, ...]  # the label columns that hold the reference, where it is known
+    row_arrays: ClassVar[tuple[str, ...]] = "status", "activations", "frames", "probabilities"
+
     labels: tuple[str, ...]
-    status: np.ndarray  # (N,) unless it is "ok", the row's numbers are NaN
-    activations: (
-        np.ndarray
-    )  # (N, branches, L) the evidence for each label, such as a log-likelihood per frame
+    activations: np.ndarray  # (N, branches, L) each label's evidence, such as a log-likelihood per frame
     frames: np.ndarray  # (N, branches) how many observations each activation is the mean of
     weights: np.ndarray  # (branches,)
     ceilings: np.ndarray  # (branches,) what no activation exceeds, or zero if that is more
     probabilities: np.ndarray  # (N, L)
     valid_uar: float = math.nan  # on `valid`, or else from the model's training
     valid: "Scores | None" = None  # the same system's scores on validation data
-    spans: bool = False  # whether the rows are a timeline's, and so have a start and an end
 
     @classmethod
     def of_probabilities(
@@ -57,8 +51,8 @@ class Scores:
         return cls(
             utterances,
             by,
-            labels,
             status.astype(object),
+            labels,
             activations=np.log(np.maximum(probabilities, 1e-300))[:, None],
             frames=np.ones((len(status), 1), np.int64),
             weights=np.ones(1),
@@ -85,25 +79,16 @@ class Scores:
             utterances, ("reference",), tuple(name[2:] for name in names), status, probabilities
         )
 
-    @classmethod
-    def concatenate(cls, tables: Sequence["Scores"]) -> "Scores":
-        arrays: dict[str, Any] = {n: np.concatenate([getattr(table, n) for table in tables]) for n in _BY_ROW}
-        return replace(tables[0], utterances=Utterances.concatenate([t.utterances for t in tables]), **arrays)
-
-    def __len__(self) -> int:
-        return len(self.utterances)
-
     def __repr__(self) -> str:
-        rows = count(len(self), "span" if self.spans else "utterance")
-        return f"<Scores of {rows}, {self.ok.sum():,} decided: {some(self.labels, 8)}>"
-
-    def take(self, rows: np.ndarray) -> "Scores":
-        arrays = {name: getattr(self, name)[rows] for name in _BY_ROW}
-        return replace(self, utterances=self.utterances.take(rows), **arrays)
+        return f"<Scores of {self._summary()}: {some(self.labels, 8)}>"
 
     @property
-    def ok(self) -> np.ndarray:
-        return self.status == OK
+    def sizes(self) -> np.ndarray:
+        return self.frames.max(axis=1)
+
+    @property
+    def captions(self) -> np.ndarray:
+        return self.predicted
 
     @property
     def fused(self) -> np.ndarray:
@@ -153,35 +138,21 @@ class Scores:
         The group takes the status with the most weight, a decision before none. Its probabilities are the weighted
         geometric mean of its decided rows'. Its text columns are those of the row that agrees best with them.
         """
-        size = groups.max() + 1
-
-        def total(values: np.ndarray) -> np.ndarray:
-            sums = np.zeros((size, *values.shape[1:]))
-            np.add.at(sums, groups, values)
-            return sums
-
-        decided = total(weights * self.ok)
-        strangers = total(weights * (self.status == UNKNOWN))
-        counted = self.ok & (decided >= strangers)[groups]
-        shares = np.where(counted, weights, 0) / np.maximum(decided, _LEAST_PROBABILITY)[groups]
+        shares = self._shares_in_groups(groups, weights)
         evidence = np.nan_to_num(self.log_probabilities)
-        probabilities = softmax(total(shares[:, None] * evidence))
-        activations = total(shares[:, None, None] * np.where(counted[:, None, None], self.activations, 0))
+        probabilities = softmax(group_sums(groups, shares[:, None] * evidence))
+        counted = np.where(shares[:, None, None] > 0, self.activations, 0)
+        activations = group_sums(groups, shares[:, None, None] * counted)
 
         agreement = evidence[np.arange(len(self)), probabilities.argmax(axis=1)[groups]]
-        ranking = np.lexsort((agreement, self.status == UNKNOWN, counted, groups))
-        best = self.take(ranking[np.cumsum(np.bincount(groups)) - 1])
+        best = self._typical_rows(groups, shares, agreement)
         probabilities[~best.ok] = activations[~best.ok] = np.nan
-        frames = total(self.frames).astype(np.int64)
+        frames = group_sums(groups, self.frames).astype(np.int64)
         return replace(best, activations=activations, frames=frames, probabilities=probabilities)
 
-    def to_pandas(self) -> "pandas.DataFrame":
-        """The columns of `predictions`, with times and probabilities as numbers. It needs pandas."""
-        table = self.predictions()
-        numbers = {name: table.numbers(name) for name in ("start", "end") if self.spans}
-        numbers["confidence"] = self.probabilities.max(axis=1)
-        numbers |= {f"p_{label}": self.probabilities[:, n] for n, label in enumerate(self.labels)}
-        return table.to_pandas().assign(**numbers)
+    def _numeric_columns(self) -> dict[str, np.ndarray]:
+        each = {f"p_{label}": self.probabilities[:, n] for n, label in enumerate(self.labels)}
+        return {"confidence": self.probabilities.max(axis=1), **each}
 
     def predictions(self) -> Utterances:
         """The table as text, as it is printed."""
@@ -190,14 +161,11 @@ class Scores:
             columns |= {name: self.utterances[name] for name in ("start", "end")}
         elif any(self.reference):
             columns["reference"] = self.reference
-        names = ["confidence", *(f"p_{label}" for label in self.labels)]
-        numbers = np.vstack([self.probabilities.max(axis=1), self.probabilities.T])
-        for name, values in zip(names, numbers.tolist(), strict=True):
-            columns[name] = np.where(self.ok, np.array([f"{value:.6f}" for value in values], object), "")
+        for name, values in self._numeric_columns().items():
+            cells = np.array([f"{value:.6f}" for value in values.tolist()], object)
+            columns[name] = np.where(self.ok, cells, "")
         for name, cells in self.utterances.labels.items():
             if (name,) != self.by or name != "reference":
                 taken = name in columns or name == "reference" or name.startswith("p_")
                 columns[f"input_{name}" if taken else name] = cells
-        if self.spans and "path" in self.utterances:  # which makes a timeline a manifest too
-            columns |= {name: self.utterances.get(name) for name in ("path", "channel")}
-        return Utterances(columns, self.utterances.source)
+        return self._as_text(columns)

@@ -11,7 +11,7 @@ from emotk.errors import DataError, UsageError
 from emotk.formats.files import PathLike, Source, opened
 from emotk.formats.folders import AUDIO_SUFFIXES
 from emotk.formats.output import check_writable, is_pipe
-from emotk.formats.tables import read_table
+from emotk.formats.tables import has_predictions, read_table
 
 
 class Format(NamedTuple):
@@ -57,7 +57,7 @@ _FORMAT_SUFFIXES = {
 
 # How emotk's text files begin. Those of every release must go on matching, or reruns would be refused.
 _OPENINGS = {
-    "predictions": rb"id[,\t]status[,\t]predicted[,\t\n]",
+    "predictions": rb"id[,\t]status[,\t]predicted[,\t\n_]",
     "textgrid": rb'File type = "ooTextFile"\s+Object class = "TextGrid"',
     "report": rb"UAR +\S+% +95% interval|.* All figures are (test UAR|accuracies) in %\.\n",
     "page": rb'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<meta name="viewport" [^>]*>\n<title>',
@@ -106,8 +106,10 @@ def suffix_of(target: PathLike) -> str:
 def table_kind(columns: Iterable[str]) -> str:
     """Whether a table with these columns is "predictions" or a "manifest"."""
     names = list(columns)
-    written_by_emotk = names[:3] == ["id", "status", "predicted"]
-    return "predictions" if written_by_emotk or ("predicted" in names and "path" not in names) else "manifest"
+    written_by_emotk = names[:2] == ["id", "status"] and has_predictions(names[2:3])
+    return (
+        "predictions" if written_by_emotk or (has_predictions(names) and "path" not in names) else "manifest"
+    )
 
 
 def stored_kind(path: PathLike) -> str | None:

@@ -61,6 +61,16 @@ def write_rows(rows: Iterable[Sequence[str]], target: PathLike) -> None:
     write_text(text.getvalue(), target)
 
 
+def has_predictions(columns: Iterable[str]) -> bool:
+    """Whether there is a column `predicted`, or one of numbers such as `predicted_valence`."""
+    return "predicted" in _roles(columns)
+
+
+def _roles(columns: Iterable[str]) -> list[str]:
+    """The columns' names, by which a header is known. Any `predicted_<name>` stands for `predicted`."""
+    return ["predicted" if name.startswith("predicted_") else name for name in columns]
+
+
 def _sheet_rows(source: Source, required: Sequence[str]) -> Rows:
     """The header and the rows under it, from the one sheet that has such a header."""
     sheets, tables = workbook.read_sheets(source), {}
@@ -149,19 +159,19 @@ def _column_names(cells: list[str]) -> list[str]:
 
 
 def _names_all(cells: list[str], required: Sequence[str]) -> bool:
-    return set(required) <= set(_column_names(_cleaned(cells)))
+    return set(required) <= set(_roles(_column_names(_cleaned(cells))))
 
 
 def _later_headers(rows: Rows, required: Sequence[str]) -> list[int]:
     """The rows that name the required columns again: in the same places, or among mostly the same names."""
     header = _column_names(rows[0][1])
-    places = {name: header.index(name) for name in required}
+    places = {name: _roles(header).index(name) for name in required}
     found = []
     for index, (_, cells) in enumerate(rows[1:], 1):
         if required[0] in "".join(cells).lower() and _names_all(cells, required):
             names = _column_names(cells)
             plain = {name for name in names if name and not name.startswith("p_")}
-            in_place = all(names.index(name) == place for name, place in places.items())
+            in_place = all(_roles(names).index(name) == place for name, place in places.items())
             if in_place or 2 * len(plain.intersection(header)) > len(plain):
                 found.append(index)
     return found

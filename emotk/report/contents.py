@@ -8,6 +8,7 @@ import numpy as np
 
 from emotk import storage
 from emotk.errors import count, some
+from emotk.evaluation.ratings import Ratings
 from emotk.evaluation.scores import Scores
 from emotk.features.alignment import Alignment
 from emotk.features.table import Features
@@ -45,6 +46,8 @@ def _facts(thing: Any) -> Facts:
             return _alignment(thing)
         case Scores():
             return _scores(thing)
+        case Ratings():
+            return _ratings(thing)
     return thing.describe()  # a recogniser or a DBN
 
 
@@ -99,6 +102,14 @@ def _alignment(alignment: Alignment) -> Facts:
         some((f"{name} {share:.1%}" for name, share in zip(alignment.names, shares, strict=True)), 40),
     )
     yield from _skipped(alignment.skipped)
+
+
+def _ratings(ratings: Ratings) -> Facts:
+    yield from _table(ratings.utterances.without(ratings.targets))
+    yield "status", _tally(ratings.status)
+    for name, column in zip(ratings.targets, ratings.predicted.T, strict=True):
+        if len(values := column[~np.isnan(column)]):
+            yield f"predicted {name}", f"{values.min():.4g} to {values.max():.4g}, mean {values.mean():.4g}"
 
 
 def _scores(scores: Scores) -> Facts:

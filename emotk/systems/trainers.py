@@ -3,6 +3,7 @@
 from emotk import defaults
 from emotk.data.corpus import Corpus
 from emotk.errors import UsageError, some
+from emotk.evaluation.labelling import Labelling
 from emotk.formats.files import PathLike
 from emotk.recogniser import Trainer
 
@@ -10,7 +11,7 @@ from emotk.recogniser import Trainer
 def trainer_for(
     system: str,
     corpus: Corpus,
-    by: tuple[str, ...],
+    labelling: Labelling,
     kind: str | None,
     encoder: PathLike | None,
     layer: int | None,
@@ -20,11 +21,13 @@ def trainer_for(
     if system not in defaults.CROSS_VALIDATED:
         raise UsageError(f"There is no system {system!r}. The choices are: {some(defaults.CROSS_VALIDATED)}.")
     if system == "pooled":
-        from emotk.systems.pooled.classes import PooledTrainer
+        from emotk.systems.pooled.train import pooled_trainer
 
         if kind:
             raise UsageError("The pooled system chooses its own features, so it takes no kind.")
-        return PooledTrainer.for_corpus(corpus, by, encoder, layer, seed)
+        return pooled_trainer(corpus, labelling, encoder, layer, seed)
+    if labelling.numeric or labelling.panel:
+        raise UsageError(f"Numeric targets, raters and votes are for the pooled system, not for {system}.")
     if encoder or layer:
         raise UsageError(f"An encoder is for the pooled system, not for {system}.")
     if system == "speakers":
@@ -35,7 +38,7 @@ def trainer_for(
         return default_trainer(corpus, seed, kind=kind)
     from emotk.systems.gmm_hmm.trainer import GmmHmmTrainer, front_end_for
 
-    front_end, reading = front_end_for(corpus, kind), corpus.reading
+    front_end, reading, by = front_end_for(corpus, kind), corpus.reading, labelling.by
     if system == "gmm-hmm":
         return GmmHmmTrainer(front_end=front_end, by=by, seed=seed, jobs=reading.jobs)
     from emotk.systems.hybrid.trainer import HybridTrainer

@@ -5,6 +5,7 @@ import logging
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,16 +14,17 @@ from emotk.compute.progress import map_with_progress
 from emotk.data.copies import Augmentation
 from emotk.data.corpus import Corpus, Data, Reading
 from emotk.errors import DataError, UsageError, count, some
+from emotk.evaluation.answers import concatenate
 from emotk.evaluation.classes import restricted
 from emotk.evaluation.cross_corpus import holds_out_corpora, shared_classes
 from emotk.evaluation.folds import FOLD, held_out_groups, report_leaks, with_folds
-from emotk.evaluation.scores import Scores
+from emotk.evaluation.labelling import Columns, Labelling
 from emotk.features.table import Features
 from emotk.formats.files import PathLike
 from emotk.label_map import MapRequest
-from emotk.recogniser import Recogniser, Trainer, in_order
+from emotk.recogniser import Predictor, Recogniser, Trainer, in_order
 from emotk.systems.trainers import trainer_for
-from emotk.tasks.decode import Priors, prior_weights
+from emotk.tasks.decode import Priors, prior_weights, with_priors
 from emotk.utterances import CONDITION, COPY_OF, STATUS, Utterances, column_names
 
 log = logging.getLogger(__name__)
@@ -40,6 +42,9 @@ def cross_validate(
     kind: str | None = None,
     encoder: PathLike | None = None,
     layer: int | None = None,
+    target: Columns | None = None,
+    raters: Columns | None = None,
+    votes: Columns | None = None,
     norm: str | None = None,
     augment: int | None = None,
     noises: PathLike | None = None,
@@ -50,7 +55,7 @@ def cross_validate(
     device: str = "auto",
     seed: int = defaults.SEED,
     jobs: int | None = None,
-) -> Scores:
+) -> Any:
     """Predict each utterance with a model that was trained on the other folds.
 
     Parameters
@@ -71,6 +76,8 @@ def cross_validate(
         With ``"corpus"``, each corpus is tested on the classes that it shares with the others.
     priors
         As for `decode`.
+    target, raters, votes
+        Numeric targets, or several raters' judgements, as for `train`.
     kind
         The features of an HMM or of the cascade.
     map, encoder, layer, norm, augment, noises, rooms, rate, channel, skip_bad, device, seed, jobs
@@ -78,7 +85,7 @@ def cross_validate(
 
     Returns
     -------
-    Scores
+    Scores or Ratings
         A row for every utterance, in the input's order. Its ``utterances`` gain ``fold``.
     """
     if isinstance(folds, str) and not folds.isdecimal():
@@ -86,17 +93,21 @@ def cross_validate(
     elif folds is not None and int(folds) < 2:
         raise UsageError("Cross-validation needs two folds or more.")
     reading = Reading(rate, channel, skip_bad, norm, device, jobs, Augmentation(augment, seed, noises, rooms))
-    corpus = Corpus.joined(data, reading, system.by if isinstance(system, Trainer) else column_names(by), map)
+    labelling = (
+        Labelling(system.by) if isinstance(system, Trainer) else Labelling.of(by, target, raters, votes)
+    )
+    corpus = Corpus.joined(data, reading, labelling.by, map)
     trainer = (
         system
         if isinstance(system, Trainer)
-        else trainer_for(system, corpus, column_names(by), kind, encoder, layer, seed)
+        else trainer_for(system, corpus, labelling, kind, encoder, layer, seed)
     )
     known_speakers = trainer.by == (defaults.GROUP,)  # then every speaker must be on both sides
     if known_speakers and not group:
         group = next(name for name in ("text", "path", "id") if all(corpus.utterances.get(name)))
     held_out_groups(corpus.utterances, group)  # a fault in the groups shows before the work
-    if group and holds_out_corpora(group):
+    across_corpora = holds_out_corpora(group) and not (labelling.numeric or labelling.panel)
+    if group and across_corpora:
         shared_classes(corpus.utterances, trainer.by, column_names(group)[0])
     features = trainer.training_features(corpus)
     if (record := features.stream().normalised) and record.by == "set":
@@ -111,27 +122,30 @@ def cross_validate(
     originals = features.take(np.flatnonzero(~usable.is_copy))
     recordings = zip(_fingerprints(originals), originals.utterances.ids, strict=True)
     report_leaks("identical recording", recordings, originals.utterances[FOLD])
-    labels, tables = usable.groups(trainer.by)[0], []
-    shared = shared_classes(usable, trainer.by) if holds_out_corpora(group) else {}
+    labels, tables = trainer.labels_in(usable), []
+    shared = shared_classes(usable, trainer.by) if across_corpora else {}
     for fold in sorted(set(originals.utterances[FOLD]), key=lambda name: (len(name), name)):
         recogniser, scores = _run_fold(trainer, features, fold, jobs)
-        if unseen := set(labels) - set(recogniser.labels):
+        if isinstance(recogniser, Recogniser) and (unseen := set(labels) - set(recogniser.labels)):
             log.warning("Only fold %s has %s, so its model cannot learn that.", fold, some(sorted(unseen)))
         weights = prior_weights(recogniser, priors, labels)
         lost = skipped.take(skipped[FOLD] == fold)
-        scores = Scores.concatenate(
-            [scores.with_priors(weights), recogniser.undecided(lost, lost.get(STATUS))]
-        )
+        scores = concatenate([with_priors(scores, weights), recogniser.undecided(lost, lost.get(STATUS))])
         if fold in shared and len(shared[fold]) < len(labels):
             scores = restricted(scores, shared[fold])
-        tables.append(scores.with_labels(labels))
+        tables.append(scores)
     untested = skipped.take(~np.isin(skipped[FOLD], usable[FOLD]))
-    tables.append(recogniser.undecided(untested, untested.get(STATUS)).with_labels(labels))
-    scores = in_order(Scores.concatenate(tables), corpus.utterances.ids)
-    return replace(scores, utterances=scores.utterances.without([COPY_OF, CONDITION]), valid_uar=math.nan)
+    tables.append(recogniser.undecided(untested, untested.get(STATUS)))
+    if isinstance(recogniser, Recogniser):
+        tables = [replace(scores.with_labels(labels), valid_uar=math.nan) for scores in tables]
+    scores = in_order(concatenate(tables), corpus.utterances.ids)
+    utterances = recogniser.with_references(scores.utterances.without([COPY_OF, CONDITION]))
+    return replace(scores, utterances=utterances)
 
 
-def _run_fold(trainer: Trainer, features: Features, fold: str, jobs: int | None) -> tuple[Recogniser, Scores]:
+def _run_fold(
+    trainer: Trainer, features: Features, fold: str, jobs: int | None
+) -> tuple[Predictor[Any], Any]:
     """A recogniser of the other folds, and its scores of this one."""
     held_out = features.utterances[FOLD] == fold
     test = features.take(np.flatnonzero(held_out & ~features.utterances.is_copy))
@@ -143,7 +157,7 @@ def _run_fold(trainer: Trainer, features: Features, fold: str, jobs: int | None)
     tables = map_with_progress(
         lambda rows: recogniser.score(test.take(rows)), test.shards(), jobs, "decoding"
     )
-    scores = Scores.concatenate(list(tables))
+    scores = concatenate(list(tables))
     log.info("fold %s: trained on %s, tested on %d", fold, count(originals, "utterance"), len(test))
     return recogniser, scores
 

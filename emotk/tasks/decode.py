@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,19 +10,19 @@ from emotk import storage
 from emotk.data.corpus import Corpus, Data, Reading
 from emotk.data.screening import report_undecided
 from emotk.errors import UsageError, some
-from emotk.evaluation.calibration import calibrate
+from emotk.evaluation.calibration import calibrate, recalibrated
+from emotk.evaluation.ratings import Ratings
 from emotk.evaluation.results import uar_of
-from emotk.evaluation.scores import Scores
 from emotk.formats.files import PathLike
 from emotk.label_map import LabelMap, MapRequest
-from emotk.recogniser import Recogniser, score_corpus
+from emotk.recogniser import Predictor, Recogniser, score_corpus
 from emotk.tasks.restrict import Classes, with_classes
 
 Priors = str | Mapping[str, float]
 
 
 def decode(
-    model: Recogniser | PathLike,
+    model: Predictor[Any] | PathLike,
     data: Data,
     *,
     classes: Classes = None,
@@ -34,7 +35,7 @@ def decode(
     skip_bad: bool = False,
     device: str = "auto",
     jobs: int | None = None,
-) -> Scores:
+) -> Any:
     """Label each utterance.
 
     Parameters
@@ -66,7 +67,7 @@ def decode(
 
     Returns
     -------
-    Scores
+    Scores or Ratings
         A row for every utterance, in the input's order.
     """
     reading = Reading(channel=channel, skip_bad=skip_bad, norm=norm, device=device, jobs=jobs)
@@ -80,11 +81,11 @@ def decode(
         held_out = score_corpus(recogniser, valid_corpus)
         report_undecided(held_out)
         scores = calibrated(scores, held_out)
-    return scores.with_priors(weights)
+    return with_priors(scores, weights)
 
 
-def recogniser_for(model: Recogniser | PathLike, alpha: float | None, device: str) -> Recogniser:
-    recogniser = model if isinstance(model, Recogniser) else storage.load_as(model, "model", "cascade")
+def recogniser_for(model: Predictor[Any] | PathLike, alpha: float | None, device: str) -> Any:
+    recogniser = model if isinstance(model, Predictor) else storage.load_as(model, "model", "cascade")
     if alpha is not None:
         recogniser = recogniser.with_alpha(alpha)
     return recogniser.on(device)
@@ -109,16 +110,32 @@ def relabelled_inputs(
     return chosen, corpus.relabelled(label_map, by, known), held_out.relabelled(label_map, by, known)
 
 
-def calibrated(scores: Scores, held_out: Scores) -> Scores:
+def calibrated(scores: Any, held_out: Any) -> Any:
     """The scores at the scale that suits the held-out ones, which go with them."""
     scores.utterances.check_apart(held_out.utterances)
+    if isinstance(scores, Ratings):
+        return recalibrated(scores, held_out)
     scale = calibrate(held_out)
     held_out = held_out.rescaled(scale)
     return replace(scores.rescaled(scale), valid=held_out, valid_uar=uar_of(held_out))
 
 
-def prior_weights(recogniser: Recogniser, priors: Priors, labels: tuple[str, ...] = ()) -> np.ndarray:
-    """(L,) in the order of the recogniser's labels. Stated priors are for `labels`, if it lacks some of those."""
+def with_priors(scores: Any, weights: np.ndarray | None) -> Any:
+    """Scores or ratings, under what `prior_weights` gave."""
+    return scores if weights is None else scores.with_priors(weights)
+
+
+def prior_weights(
+    recogniser: Predictor[Any], priors: Priors, labels: tuple[str, ...] = ()
+) -> np.ndarray | None:
+    """(L,) in the order of the recogniser's labels. Stated priors are for `labels`, if it lacks some of those.
+
+    A model of numbers has none.
+    """
+    if not isinstance(recogniser, Recogniser):
+        if priors != "equal":
+            raise UsageError(f"Priors weigh classes, and {recogniser.source} predicts numbers.")
+        return None
     if priors == "equal":
         return np.ones(len(recogniser.labels))
     if priors == "train":

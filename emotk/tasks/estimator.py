@@ -16,6 +16,7 @@ from emotk.data.copies import Augmentation
 from emotk.data.corpus import Corpus, Reading
 from emotk.data.recordings import Audio
 from emotk.errors import UsageError
+from emotk.evaluation.labelling import Labelling
 from emotk.formats.files import PathLike
 from emotk.systems.trainers import trainer_for
 from emotk.tasks.decode import decode
@@ -96,7 +97,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
             self.rate, self.channel, device=self.device, jobs=self.jobs, augmentation=augmentation
         )
         corpus = Corpus.of(self._audio(X, columns), reading)
-        trainer = trainer_for(self.system, corpus, (_CLASS,), self.kind, self.encoder, self.layer, self.seed)
+        trainer = trainer_for(
+            self.system, corpus, Labelling((_CLASS,)), self.kind, self.encoder, self.layer, self.seed
+        )
         self.model_ = trainer.fit(trainer.training_features(corpus))
         return self
 

@@ -15,7 +15,7 @@ from emotk.features.frontend import FrontEnd
 from emotk.features.table import Features
 from emotk.formats.files import PathLike
 from emotk.label_map import LabelMap, MapRequest, hint
-from emotk.recogniser import Facts, Recogniser
+from emotk.recogniser import Facts, RatingPredictor, Recogniser
 from emotk.spelling import plain_number
 from emotk.utterances import Utterances
 
@@ -50,6 +50,10 @@ def with_classes(recogniser: Recogniser, classes: Classes, label_map: LabelMap) 
     """The same, where the map may also name labels that only the data has."""
     if classes is None and not label_map:
         return recogniser
+    if isinstance(recogniser, RatingPredictor):
+        raise UsageError(
+            f"{recogniser.source} predicts numbers, so it has no classes to choose or to rename."
+        )
     names = {label: label_map.renamed(label) for label in recogniser.labels if not label_map.drops(label)}
     if classes is not None:
         chosen = _chosen(classes, list(names.values()), recogniser.source)
@@ -132,6 +136,9 @@ class Restricted(Recogniser):
 
     def on(self, device: str) -> Self:
         return replace(self, inner=self.inner.on(device))
+
+    def with_references(self, table: Utterances) -> Utterances:
+        return self.inner.with_references(table)
 
     def remarks(self, scores: Scores) -> Iterator[str]:
         return self.inner.remarks(scores)

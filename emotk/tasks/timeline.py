@@ -28,7 +28,14 @@ from emotk.hmm.viterbi import viterbi
 from emotk.label_map import MapRequest
 from emotk.recogniser import Recogniser, in_order, score_corpus
 from emotk.tasks import spans
-from emotk.tasks.decode import Priors, calibrated, prior_weights, recogniser_for, relabelled_inputs
+from emotk.tasks.decode import (
+    Priors,
+    calibrated,
+    prior_weights,
+    recogniser_for,
+    relabelled_inputs,
+    with_priors,
+)
 from emotk.tasks.restrict import Classes
 from emotk.utterances import MEASURES, STATUS, Utterances
 
@@ -101,7 +108,7 @@ def timeline(
     scores = _score_windows(recogniser, recordings, rate, reading)
     if valid_corpus is not None:
         scores = replace(calibrated(scores, score_corpus(recogniser, valid_corpus)), valid=None)
-    scores = scores.with_priors(weights)
+    scores = with_priors(scores, weights)
     offsets = offsets_of(np.array([len(recording.windows.heard) for recording in recordings], int))
     tables = [
         _spans(recogniser, recording, rate, scores.take(np.arange(*offsets[n : n + 2])), hop, window)

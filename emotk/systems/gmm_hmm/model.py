@@ -114,8 +114,8 @@ class HmmModel(Model):
         return Scores(
             utterances,
             self.by,
-            self.labels,
             status,
+            self.labels,
             activations=np.full((size, branches, labels), np.nan),
             frames=np.zeros((size, branches), np.int64),
             weights=self.weights,

@@ -29,7 +29,7 @@ class PooledTrainer(HeadTrainer):
         original, truth = ~learnt.table.is_copy, learnt.targets.strata
         confidence, scale = fit_confidence(learnt.outputs, truth[learnt.held_out], learnt.cues)
         tested = original[learnt.held_out]
-        valid_uar = _uar(learnt.outputs[tested], truth[learnt.held_out][tested])
+        valid_uar = metrics.uar_of_outputs(learnt.outputs[tested], truth[learnt.held_out][tested])
         return PooledModel(
             by=self.by,
             labels=learnt.targets.names,
@@ -54,7 +54,3 @@ class PooledTrainer(HeadTrainer):
             loss=lambda outputs, rows: calibrated_loss(outputs, truth[rows]),
             strata=truth,
         )
-
-
-def _uar(outputs: np.ndarray, truth: np.ndarray) -> float:
-    return float(metrics.uar(np.bincount(truth, outputs.argmax(axis=1) == truth), np.bincount(truth)))

@@ -50,16 +50,19 @@ class Confidence:
         """(U,) in standard deviations, how much further from the training data than held-out speech is."""
         return self._excess(cues) / self.residual_spread
 
-    def trust(self, cues: Cues) -> np.ndarray:
-        """(U, 1) a factor of at most 1 for the head's outputs."""
+    def familiarity(self, cues: Cues) -> np.ndarray:
+        """(U,) 1 for audio like the training data, and less for other audio."""
         familiarity = np.exp(-_DISTRUST * (self._excess(cues) - _TOLERATED_EXCESS)).clip(_LEAST_TRUST, 1)
         if not self.knows_narrow_band:
             familiarity[cues.narrow_band] = _LEAST_TRUST
+        return familiarity
+
+    def trust(self, cues: Cues) -> np.ndarray:
+        """(U, 1) a factor of at most 1 for the head's outputs."""
         shortness = _log_shortness(cues.seconds, self.longest)
         noisiness = np.fmax(_CLEAN_SNR - cues.snr, 0)
-        return (familiarity * np.exp(self.duration_exponent * shortness - self.noise_slope * noisiness))[
-            :, None
-        ]
+        clarity = np.exp(self.duration_exponent * shortness - self.noise_slope * noisiness)
+        return (self.familiarity(cues) * clarity)[:, None]
 
     def _excess(self, cues: Cues) -> np.ndarray:
         """The log of each residual over that of held-out speech of the same duration."""
@@ -72,17 +75,23 @@ def is_unfamiliar(novelties: np.ndarray) -> bool:
     return bool(len(novelties) and novelties.mean() > _UNFAMILIAR_RUN + _CHANCE / np.sqrt(len(novelties)))
 
 
-def fit_confidence(outputs: np.ndarray, truth: np.ndarray, cues: Cues) -> tuple[Confidence, float]:
-    """From held-out utterances. The number is the scale that calibrates their outputs times their trust."""
+def familiar_with(cues: Cues) -> Confidence:
+    """From held-out utterances: what is usual in them. It takes no account yet of shortness or noise."""
     longest = float(np.percentile(cues.seconds, _LONGEST_PERCENTILE))
-    design = np.column_stack([np.ones(len(truth)), _log_shortness(cues.seconds, longest)])
+    design = np.column_stack([np.ones(len(cues.seconds)), _log_shortness(cues.seconds, longest)])
     log_residuals = np.log(cues.residuals + _LEAST_RESIDUAL)
     line = np.linalg.lstsq(design, log_residuals)[0]
     spread = max(float(np.std(log_residuals - design @ line)), _LEAST_SPREAD)
     knows_narrow_band = bool(cues.narrow_band.mean() >= _NARROW_BAND_SHARE)
-    start = Confidence(
-        longest, 0.0, _NOISE_SLOPES[0], float(line[0]), float(line[1]), spread, knows_narrow_band
-    )
+    return Confidence(longest, 0.0, 0.0, float(line[0]), float(line[1]), spread, knows_narrow_band)
+
+
+def fit_confidence(outputs: np.ndarray, truth: np.ndarray, cues: Cues) -> tuple[Confidence, float]:
+    """From held-out utterances. The number is the scale that calibrates their outputs times their trust.
+
+    `truth` is each one's class as an index, or its shares of votes.
+    """
+    start = replace(familiar_with(cues), noise_slope=_NOISE_SLOPES[0])
 
     def loss(candidate: Confidence) -> float:
         return calibrated_loss(candidate.trust(cues) * outputs, truth)

@@ -1,26 +1,49 @@
 """Reading the file of a pooled model."""
 
+from typing import Any
+
 import h5py
 import numpy as np
 
 from emotk.errors import DataError
+from emotk.evaluation.panel import Panel
 from emotk.formats import container
 from emotk.systems.model import read_model_fields
 from emotk.systems.pooled.confidence import Confidence
 from emotk.systems.pooled.embedders import EMBEDDERS, Embedder, EncoderStatistics, Functionals, Supervector
 from emotk.systems.pooled.head import Head, Scaling, Subspace
 from emotk.systems.pooled.model import PooledModel
+from emotk.systems.pooled.rating_model import RatingModel, read_rating_fields
 
 
-def read(group: h5py.Group, source: str) -> PooledModel:
+def read(group: h5py.Group, source: str) -> PooledModel | RatingModel:
+    if "scales" in group:
+        fields = read_rating_fields(group, source)
+        parts = _read_parts(group, source, len(fields["by"]))
+        if not parts["confidence"]:
+            raise ValueError("its head has no components")
+        return RatingModel(**fields, **parts)
     fields = read_model_fields(group, source)
+    return PooledModel(**fields, **_read_parts(group, source, len(fields["labels"])))
+
+
+def _read_parts(group: h5py.Group, source: str, outputs: int) -> dict[str, Any]:
+    """The arguments of `Pooled`."""
     if "branches" in group:
-        embedders, head = _read_format_1(group, len(fields["labels"]))
+        embedders, head = _read_format_1(group, outputs)
     else:
         embedders = [_read_embedder(place, source) for place in container.numbered(group, "embedders")]
-        head = _read_head(group["head"], embedders, len(fields["labels"]))
+        head = _read_head(group["head"], embedders, outputs)
     confidence = _read_confidence(group["confidence"]) if head.subspace else None
-    return PooledModel(**fields, embedders=tuple(embedders), head=head, confidence=confidence)
+    panel = _read_panel(group) if "raters" in group.attrs else None
+    return {"embedders": tuple(embedders), "head": head, "confidence": confidence, "panel": panel}
+
+
+def _read_panel(group: h5py.Group) -> Panel:
+    raters, votes = (container.names_attribute(group, name, allow_empty=True) for name in ("raters", "votes"))
+    if bool(raters) == bool(votes):
+        raise ValueError("it must name either raters or votes")
+    return Panel(raters, votes)
 
 
 def _read_embedder(group: h5py.Group, source: str) -> Embedder:

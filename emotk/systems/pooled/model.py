@@ -1,5 +1,6 @@
 """The pooled model: embedders under a head."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import ClassVar
@@ -9,14 +10,16 @@ import numpy as np
 
 from emotk.compute.shards import Joined
 from emotk.data.streams import describe_stream, find_stream
-from emotk.errors import count
+from emotk.errors import count, some
+from emotk.evaluation.answers import Table
+from emotk.evaluation.panel import Panel
 from emotk.evaluation.scores import Scores
 from emotk.features.frontend import FrontEnd, name_streams
 from emotk.features.moments import Standardiser
 from emotk.features.normalisation import standardised
 from emotk.features.table import Features
 from emotk.formats import container
-from emotk.recogniser import Facts
+from emotk.recogniser import Facts, Predictor
 from emotk.systems.model import Model
 from emotk.systems.pooled.confidence import Confidence, Cues, is_unfamiliar
 from emotk.systems.pooled.embedders import Embedder
@@ -27,14 +30,13 @@ SECONDS = "SECONDS"  # the condensed stream that holds each utterance's duration
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PooledModel(Model):
-    """The activations are the head's outputs times their trust, normalised like log-probabilities."""
-
-    system: ClassVar[str] = "pooled"
+class Pooled(Predictor[Table]):
+    """Embedders under a head, whether its outputs stand for classes or for numbers."""
 
     embedders: tuple[Embedder, ...]
     head: Head
     confidence: Confidence | None = None  # files of format 1 have none, and trust every utterance alike
+    panel: Panel | None = None  # the columns of the raters whose judgements it learnt, if there were several
 
     @property
     def _standardisers(self) -> dict[FrontEnd, Standardiser]:
@@ -58,20 +60,18 @@ class PooledModel(Model):
     def condense(self, batch: Features) -> Features:
         return condense(self.embedders, batch)
 
-    def score(self, batch: Features) -> Scores:
+    def head_outputs(self, batch: Features) -> tuple[Utterances, np.ndarray, Cues | None]:
+        """The batch's rows with their novelty, the head's (U, outputs), and what says how far to trust those."""
         z = self.head.scaling.apply(embed(self.embedders, batch))
-        utterances = batch.utterances
-        outputs = self.head.outputs(z)
-        if self.confidence and self.head.subspace:
-            residuals = self.head.subspace.residuals(z)
-            cues = Cues(durations(batch), utterances.numbers(SPEECH_SNR), residuals, narrow_band(utterances))
-            outputs *= self.confidence.trust(cues)
-            novelties = [f"{novelty:z.1f}" for novelty in self.confidence.novelty(cues)]
-            utterances = utterances.assign(**{NOVELTY: novelties})
-        activations = outputs - np.logaddexp.reduce(outputs, axis=1, keepdims=True)
-        return self.scores_of(utterances, activations).rescaled(self.scale)
+        utterances, outputs = batch.utterances, self.head.outputs(z)
+        if not (self.confidence and self.head.subspace):
+            return utterances, outputs, None
+        residuals = self.head.subspace.residuals(z)
+        cues = Cues(durations(batch), utterances.numbers(SPEECH_SNR), residuals, narrow_band(utterances))
+        novelties = [f"{novelty:z.1f}" for novelty in self.confidence.novelty(cues)]
+        return utterances.assign(**{NOVELTY: novelties}), outputs, cues
 
-    def remarks(self, scores: Scores) -> Iterator[str]:
+    def remarks(self, scores: Table) -> Iterator[str]:
         if not self.confidence:
             return
         decided = scores.utterances.take(scores.ok)
@@ -84,12 +84,9 @@ class PooledModel(Model):
             )
         if is_unfamiliar(decided.numbers(NOVELTY)[~unheard]):
             yield (
-                f"This audio is unlike the training data of {self.source}. Expect more errors; the probabilities "
-                "are lower for it. Training on some audio like it would help."
+                f"This audio is unlike the training data of {self.source}. Expect more errors; the answers "
+                "are less confident for it. Training on some audio like it would help."
             )
-
-    def undecided(self, utterances: Utterances, status: np.ndarray) -> Scores:
-        return replace(super().undecided(utterances, status), valid_uar=self.facts.get("valid_uar", np.nan))
 
     def describe_parts(self) -> Facts:
         for front_end, standardiser in self._standardisers.items():
@@ -104,14 +101,15 @@ class PooledModel(Model):
                 f" and the products of their {count(subspace.components.shape[1], 'principal component')}"
             )
         yield "head", layer
+        if self.panel:
+            yield "learnt from", f"{'raters' if self.panel.raters else 'votes'}: {some(self.panel.columns)}"
         if self.confidence:
             yield (
                 "narrow-band audio",
                 "heard in training" if self.confidence.knows_narrow_band else "never heard",
             )
 
-    def write(self, group: h5py.Group) -> None:
-        super().write(group)
+    def write_parts(self, group: h5py.Group) -> None:
         container.require_version(group, 2)
         for number, embedder in enumerate(self.embedders):
             place = group.create_group(f"embedders/{number}")
@@ -122,6 +120,34 @@ class PooledModel(Model):
         self.head.write(group.create_group("head"))
         if self.confidence:
             group.create_group("confidence").attrs.update(asdict(self.confidence))
+        if self.panel:
+            group.attrs.update(raters=json.dumps(self.panel.raters), votes=json.dumps(self.panel.votes))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PooledModel(Pooled[Scores], Model):
+    """The activations are the head's outputs times their trust, normalised like log-probabilities."""
+
+    system: ClassVar[str] = "pooled"
+
+    def score(self, batch: Features) -> Scores:
+        utterances, outputs, cues = self.head_outputs(batch)
+        if self.confidence and cues:
+            outputs *= self.confidence.trust(cues)
+        activations = outputs - np.logaddexp.reduce(outputs, axis=1, keepdims=True)
+        return self.scores_of(utterances, activations).rescaled(self.scale)
+
+    def with_references(self, table: Utterances) -> Utterances:
+        return (
+            self.panel.with_majority(table, self.by[0]) if self.panel and self.panel.is_in(table) else table
+        )
+
+    def undecided(self, utterances: Utterances, status: np.ndarray) -> Scores:
+        return replace(super().undecided(utterances, status), valid_uar=self.facts.get("valid_uar", np.nan))
+
+    def write(self, group: h5py.Group) -> None:
+        super().write(group)
+        self.write_parts(group)
 
 
 def condense(embedders: Sequence[Embedder], batch: Features) -> Features:

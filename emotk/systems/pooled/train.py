@@ -1,15 +1,17 @@
 """From labelled recordings to a pooled model, in one step."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from emotk import defaults
 from emotk.data.copies import Augmentation
 from emotk.data.corpus import Corpus, Data, Reading
+from emotk.evaluation.labelling import Columns, Labelling
 from emotk.formats.files import PathLike
 from emotk.label_map import MapRequest
 from emotk.systems.pooled.classes import PooledTrainer
-from emotk.systems.pooled.model import PooledModel
-from emotk.utterances import column_names
+from emotk.systems.pooled.trainer import HeadTrainer
+from emotk.systems.pooled.votes import VoteTrainer
 
 
 def train(
@@ -19,6 +21,9 @@ def train(
     map: MapRequest = None,
     encoder: PathLike | None = None,
     layer: int | None = None,
+    target: Columns | None = None,
+    raters: Columns | None = None,
+    votes: Columns | None = None,
     norm: str | None = None,
     augment: int | None = None,
     noises: PathLike | None = None,
@@ -29,7 +34,7 @@ def train(
     device: str = "auto",
     seed: int = defaults.SEED,
     jobs: int | None = None,
-) -> PooledModel:
+) -> Any:
     """Train the most accurate recogniser that emotk has.
 
     Parameters
@@ -43,6 +48,11 @@ def train(
         ``"surprised=surprise,boredom="``.
     encoder, layer
         A pretrained encoder's name or folder, and its layer. The model reads it beside its own features.
+    target
+        Columns of numbers to predict in place of classes, such as ``["arousal", "valence"]``. Cells may be blank.
+    raters, votes
+        Learn from several raters: a column for each rater with their label, or a column for each class, named for
+        it, with its count of votes. With one `target`, the raters' columns hold numbers, and it is their mean.
     norm
         Normalise the features within each value of this column, such as ``"speaker"``. Decode with the same.
     augment
@@ -57,10 +67,24 @@ def train(
 
     Returns
     -------
-    Model
-        With probabilities that are calibrated on held-out speakers.
+    Model or RatingModel
+        With probabilities, or intervals, that are calibrated on held-out speakers.
     """
+    labelling = Labelling.of(by, target, raters, votes)
     reading = Reading(rate, channel, skip_bad, norm, device, jobs, Augmentation(augment, seed, noises, rooms))
-    corpus = Corpus.joined(data, reading, column_names(by), map)
-    trainer = PooledTrainer.for_corpus(corpus, column_names(by), encoder, layer, seed)
+    corpus = Corpus.joined(data, reading, labelling.by, map)
+    trainer = pooled_trainer(corpus, labelling, encoder, layer, seed)
     return trainer.fit(trainer.training_features(corpus))
+
+
+def pooled_trainer(
+    corpus: Corpus, labelling: Labelling, encoder: PathLike | None, layer: int | None, seed: int
+) -> HeadTrainer:
+    """Of classes, of votes or of numbers."""
+    trainer: type[HeadTrainer] = VoteTrainer if labelling.panel else PooledTrainer
+    if labelling.numeric:
+        from emotk.systems.pooled.ratings import RatingTrainer  # which needs SciPy's slow-loading optimisers
+
+        trainer = RatingTrainer
+    fields = {"panel": labelling.panel} if labelling.panel else {}
+    return trainer.for_corpus(corpus, labelling.by, encoder, layer, seed, **fields)
