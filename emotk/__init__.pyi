@@ -49,6 +49,7 @@ from .tasks.combine import combine as combine
 from .tasks.convert import convert as convert
 from .tasks.cross_validate import cross_validate as cross_validate
 from .tasks.decode import decode as decode
+from .tasks.diarise import diarise as diarise
 from .tasks.estimator import Classifier as Classifier
 from .tasks.evaluate import evaluate as evaluate
 from .tasks.restrict import restrict as restrict

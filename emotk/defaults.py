@@ -21,7 +21,7 @@ MAX_HOURS = 48
 MAX_GAP_HOURS = 1
 MAX_CHANNELS = 64
 MAX_TEXT_BYTES = 1 << 29
-FORMATS = ("htk", "kaldi", "textgrid", "h5", "csv")
+FORMATS = ("htk", "kaldi", "textgrid", "rttm", "h5", "csv")
 WINDOW = 3.0
 HOP = 1.0
 MAX_PAGE_RECORDINGS = 200
@@ -60,6 +60,7 @@ LAYOUTS = ("flat", "aibo")
 SYSTEMS = ("default", "paper")
 STAGES = ("gender,emotion,speaker", "emotion+speaker", "gender,speaker", "emotion,speaker", "speaker")
 SPEAKER_KIND = "FBANK:filters=96,window=40,shift=20,preparation=1"
+MAX_SPEAKERS = 32  # in one recording
 SPEAKER_MIXTURES = 64
 SPEAKER_COPIES = 4
 CASCADE_PASSES = 4

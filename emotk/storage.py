@@ -78,7 +78,7 @@ def save(thing: Any, path: PathLike, *, history: Sequence[str] = ("emotk.save",)
         Anything that `load` returns.
     path
         An existing file is replaced only by one of its own kind. Scores become CSV if the name ends in .csv, and a
-        timeline may be a .TextGrid. A suffix that names any other format is refused.
+        timeline may be a .TextGrid. Speakers' turns may be .rttm. A suffix that names any other format is refused.
     history
         The commands that made it, which emo-info lists.
     kind
@@ -93,6 +93,11 @@ def save(thing: Any, path: PathLike, *, history: Sequence[str] = ("emotk.save",)
         if not thing.spans:
             raise UsageError(f"Cannot write {path}: only a timeline's scores make a TextGrid.")
         write_timeline(thing.predictions().assign(predicted=thing.captions), ",".join(thing.by), path)
+    elif kind == "rttm":
+        from emotk.data.turns import spoken_turns
+        from emotk.formats import rttm
+
+        rttm.write(spoken_turns(thing if isinstance(thing, Utterances) else thing.predictions()), path)
     elif kind in ("manifest", "predictions"):
         table = thing if isinstance(thing, Utterances) else thing.predictions()
         write = write_manifest if "path" in table else write_table
@@ -115,6 +120,8 @@ def kind_of(thing: object) -> str:
 
 def output_kind(thing: object, path: PathLike) -> str:
     """The kind of file that `save` makes of this thing under this name."""
+    if isinstance(thing, Utterances | Scores) and suffix_of(path) == ".rttm":
+        return "rttm"
     if isinstance(thing, Utterances):
         return table_kind(thing.columns)
     if not (kind := kind_of(thing)):

@@ -154,10 +154,43 @@ def enrol(model: str, inputs: tuple[str, ...], output: str, **settings: Any) -> 
     log.info("added %s, making %d", count(new - old, "speaker"), new)
 
 
+@command(
+    "spk-cascade diarise",
+    "spk-cascade diarise call.wav --speakers 2",
+    "spk-cascade diarise call.wav | emo-decode ready -",
+    "spk-cascade diarise meetings/ -o turns.rttm",
+)
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@click.option(
+    "--speakers",
+    default="auto",
+    metavar="N|auto",
+    help="How many people speak in each recording. State it if you know it, since auto can miscount.",
+)
+@options.channel
+@options.skip_bad
+@options.jobs
+@options.scheduler
+@options.output("the turns: a manifest, or RTTM if the name ends in .rttm")
+def diarise(inputs: tuple[str, ...], output: str, **settings: Any) -> None:
+    """Find who speaks when in INPUT: audio files, folders or manifests. It needs no model and no enrolment.
+
+    You get a manifest with a row for each turn, which other commands read as they would a set of clips. The
+    speakers of call.wav are named call_s1, call_s2 and so on, in the order in which they first speak.
+    """
+    kind = "rttm" if output.lower().endswith(".rttm") else "manifest"
+    outputs.check(output, kind)
+    outputs.check_not_an_input(output, inputs)
+    turns = emotk.diarise(loading.load_data(inputs), **settings)
+    turns = turns.assign(path=["" if path in loading.piped_paths() else path for path in turns["path"]])
+    outputs.save(turns, output, kind)
+    log.info("found %s in %s", count(len(set(turns["speaker"])), "speaker"), count(len(turns), "turn"))
+
+
 main = group(
     "spk-cascade",
-    "Identify speakers in emotional speech.",
-    [train, identify, enrol],
+    "Identify speakers in emotional speech, or find who speaks when.",
+    [train, identify, enrol, diarise],
     "spk-cascade train train.csv -o speakers.h5",
     "spk-cascade identify speakers.h5 call.mp3",
 )

@@ -16,6 +16,7 @@ from emotk.cli._command import command
     "emo-convert -S train.scp -I labels.mlf -C hcopy.cfg --to h5 -o train.h5",
     "emo-convert data/train --to csv -o train.csv",
     "emo-convert *.TextGrid --to csv -o labels.csv",
+    "emo-convert turns.csv --to rttm -o turns.rttm",
 )
 @click.argument("inputs", metavar="IN...", nargs=-1)
 @click.option(
@@ -26,14 +27,15 @@ from emotk.cli._command import command
 @options.stream
 @options.output("the file or folder")
 def main(inputs: tuple[str, ...], to: str, output: str, **settings: Any) -> None:
-    """Convert to and from the files of HTK, Kaldi and Praat. Other commands read those directly too.
+    """Convert to and from the files of HTK, Kaldi and Praat, and RTTM. Other commands read those directly too.
 
     \b
     htk       features, a GMM-HMM, a manifest, an alignment or predictions, to a folder
     kaldi     features or a manifest, to a data folder
     textgrid  a manifest, an alignment or a timeline, to a folder with one for each recording
+    rttm      a manifest or a timeline with speakers, to one file of their turns
     h5        parameter files, an MMF, or Kaldi's features
-    csv       a Kaldi data folder, TextGrids, or a script file of audio, to a manifest
+    csv       a Kaldi data folder, TextGrids, RTTM, or a script file of audio, to a manifest
     """
     from emotk.storage import HDF5_KINDS
 
@@ -42,6 +44,8 @@ def main(inputs: tuple[str, ...], to: str, output: str, **settings: Any) -> None
         outputs.check_one_of(output, list(HDF5_KINDS))
     elif to in ("h5", "csv"):
         outputs.check_one_of(output, ["manifest", "predictions"])
+    elif to == "rttm":
+        outputs.check(output, "rttm")
     elif to == "textgrid" and output.lower().endswith(".textgrid"):
         outputs.check(output, "textgrid")
     thing = loading.load_any(inputs, settings["by"], features_only=wants_hdf5)

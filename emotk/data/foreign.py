@@ -13,7 +13,7 @@ from emotk.data.mlf import labelled as labelled
 from emotk.errors import DataError, count, some
 from emotk.features.frontend import USER, FrontEnd
 from emotk.features.table import Features, Stream, spooled
-from emotk.formats import container, textgrid
+from emotk.formats import container, rttm, textgrid
 from emotk.formats.files import PathLike, Source, opened, read_text
 from emotk.formats.folders import AUDIO_SUFFIXES
 from emotk.formats.htk.config import configured_front_end
@@ -42,6 +42,8 @@ def read(source: Source, form: str, features_only: bool = False) -> Utterances |
     path = source.path
     if form == "textgrid":
         return textgrid.read(source)
+    if form == "rttm":
+        return rttm.read(source)
     if form == "mmf":
         raise DataError(f"{source.name} holds a model, not data.")
     if form == "archive":

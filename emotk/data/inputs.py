@@ -60,7 +60,7 @@ def _corpora(tables: Sequence[tuple[Source, Utterances]]) -> list[Utterances]:
     for source, table in tables:
         is_recording = list(table["path"]) == [os.path.abspath(source.path)]
         form = foreign_form(source)
-        if is_recording or form == "textgrid" or (source.path.is_dir() and not form):
+        if is_recording or form in ("textgrid", "rttm") or (source.path.is_dir() and not form):
             loose.append(table)
         else:
             manifests.append(table)

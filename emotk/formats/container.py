@@ -205,7 +205,7 @@ def dataset(group: h5py.Group, name: str, *shape: int | None) -> h5py.Dataset:
 
 def numbers(group: h5py.Group, name: str, *shape: int | None, dtype: Any = np.float64) -> np.ndarray:
     values = np.asarray(real(dataset(group, name, *shape))[()])
-    if not (np.abs(values) < LARGEST).all():
+    if not (np.abs(values) < np.float64(LARGEST)).all():  # the limit does not fit in float16
         raise ValueError(f"{group[name].name} is not finite")
     return np.asarray(values, dtype)
 

@@ -37,6 +37,7 @@ KINDS = {
     "manifest": Kind("a manifest", CSV),
     "predictions": Kind("predictions", CSV),
     "textgrid": Kind("a TextGrid", Format("Praat's text", (".textgrid", ".txt"))),
+    "rttm": Kind("turns in RTTM", Format("RTTM", (".rttm", ".txt"))),
     "report": Kind("a text report", Format("plain text", (".txt",))),
     "json": Kind("results in JSON", Format("JSON", (".json", ".txt"))),
     "page": Kind("a page of emotk's", Format("HTML", (".html", ".htm"))),
@@ -50,7 +51,7 @@ _FORMAT_SUFFIXES = {
     *(".jsonl", ".ndjson", ".xml", ".yaml", ".yml", ".toml"),
     *(".npy", ".npz", ".mat", ".pkl", ".pickle", ".joblib", ".pt", ".pth", ".onnx", ".safetensors"),
     *(".ark", ".scp", ".mlf", ".mmf", ".lab", ".rec", ".htk", ".mfc", ".mfcc", ".plp", ".fbk", ".fbank"),
-    *(".rttm", ".ctm", ".stm", ".eaf", ".srt", ".vtt"),
+    *(".ctm", ".stm", ".eaf", ".srt", ".vtt"),
     *(".pdf", ".docx", ".rtf", ".tex", ".png", ".jpg", ".jpeg", ".svg"),
     *(".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz"),
 }
@@ -59,6 +60,7 @@ _FORMAT_SUFFIXES = {
 _OPENINGS = {
     "predictions": rb"id[,\t]status[,\t]predicted[,\t\n_]",
     "textgrid": rb'File type = "ooTextFile"\s+Object class = "TextGrid"',
+    "rttm": rb"SPEAKER \S+ \d+ [\d.]+ [\d.]+ <NA> <NA> |;; Speakers' turns\n",
     "report": rb"UAR +\S+% +95% interval|.* All figures are (test UAR|accuracies) in %\.\n",
     "page": rb'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<meta name="viewport" [^>]*>\n<title>',
 }

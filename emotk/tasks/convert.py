@@ -36,7 +36,7 @@ def convert(
     ----------
     thing : object or path
         Anything that `load` returns, or a file or folder for `load` to read.
-    to : {"htk", "kaldi", "textgrid", "h5", "csv"}
+    to : {"htk", "kaldi", "textgrid", "rttm", "h5", "csv"}
         The format. The first three are folders of files.
     output : path
         The folder or file to write. A name that ends in ``.TextGrid`` is a single TextGrid. In a folder, this
@@ -74,6 +74,8 @@ def convert(
         by, thing = ",".join(thing.by), thing.predictions()
     if to in ("h5", "csv"):
         storage.save(_native(thing, to, output), output, history=history)
+    elif to == "rttm":
+        _write_rttm(thing, output, inputs)
     elif to == "textgrid" and str(output).lower().endswith(".textgrid"):
         _write_one_textgrid(thing, output, by, inputs)
     elif is_pipe(output) and not Path(output).is_dir():
@@ -109,10 +111,21 @@ def _native(thing: Any, to: str, output: PathLike) -> object:
     return thing
 
 
-def _write_one_textgrid(thing: object, output: PathLike, by: str, inputs: Sequence[PathLike]) -> None:
-    check_output(output, "textgrid")
+def _check_not_an_input(output: PathLike, inputs: Sequence[PathLike]) -> None:
     if not is_pipe(output) and any(same_file(output, name) for name in inputs):
         raise UsageError(f"{output} is an input, and would be overwritten. Name another file.")
+
+
+def _write_rttm(thing: object, output: PathLike, inputs: Sequence[PathLike]) -> None:
+    _check_not_an_input(output, inputs)
+    if not isinstance(thing, Utterances):
+        raise DataError("RTTM holds speakers' turns, which come from a manifest or a timeline.")
+    storage.save(thing, output, kind="rttm")
+
+
+def _write_one_textgrid(thing: object, output: PathLike, by: str, inputs: Sequence[PathLike]) -> None:
+    check_output(output, "textgrid")
+    _check_not_an_input(output, inputs)
     if isinstance(thing, Utterances) and export.is_predictions(thing):
         write_timeline(thing, by, output)
         return

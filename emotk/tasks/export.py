@@ -9,6 +9,7 @@ import numpy as np
 
 from emotk.data.audio import duration
 from emotk.data.foreign import write_note
+from emotk.data.turns import with_ends
 from emotk.errors import DataError, some
 from emotk.features.alignment import Alignment
 from emotk.features.frontend import USER, FrontEnd
@@ -43,7 +44,7 @@ def to_htk(thing: object, target: PathLike, column: str, inputs: Sequence[PathLi
     elif isinstance(thing, Utterances) and not is_predictions(thing):
         with export_folder(target, Export.of_data(exports.HTK_MANIFEST, thing.ids), inputs) as folder:
             _write(folder / "files.scp", script_text(dict.fromkeys(thing["path"])))
-            table = _with_ends(thing) if any(thing.get("start")) else thing
+            table = with_ends(thing) if any(thing.get("start")) else thing
             recordings = _by_recording(table)
             _write_mlf(folder, {stem: _labels(rows, column) for stem, rows in recordings})
     elif isinstance(thing, Utterances | Alignment):
@@ -88,7 +89,7 @@ def textgrids(thing: object, column: str) -> Iterator[tuple[str, str]]:
         for stem, rows in _by_recording(lasting if len(lasting) else thing):
             yield stem, timeline_text(rows, column)
     else:
-        for stem, rows in _by_recording(_with_ends(thing)):
+        for stem, rows in _by_recording(with_ends(thing)):
             yield stem, textgrid_text({name: _labels(rows, name) for name in thing.labels or ["id"]})
 
 
@@ -155,11 +156,6 @@ def _labels(rows: Utterances, column: str) -> list[Label]:
         else Label(cells[row])
         for row in np.argsort(starts, kind="stable")
     ]
-
-
-def _with_ends(manifest: Utterances) -> Utterances:
-    places = zip(manifest["path"], manifest.get("end"), strict=True)
-    return manifest.assign(end=[end or duration(path) for path, end in places])
 
 
 def _stems(ids: Sequence[str] | np.ndarray) -> list[str]:
