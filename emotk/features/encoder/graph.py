@@ -1,93 +1,113 @@
-"""Building an ONNX graph whose matrix products are in 8-bit integers."""
+"""Building an ONNX graph, and running each operator on some examples as it is added."""
 
+from collections.abc import Sequence
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
 
-Value = str  # the name of a tensor in the graph
+from emotk.features.encoder.runtime import INPUT, open_session
 
 _RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's fused operators
+_FUSED = "MatMulIntegerToFloat", "MultiHeadAttention"
 _OPSETS = {"": 20, _RUNTIME: 1}
 _IR_VERSION = 9
-_FUSED = "DynamicQuantizeMatMul", "MatMulIntegerToFloat", "MultiHeadAttention"
-
-_LARGEST_WEIGHT, _LARGEST_INPUT = 127, 255
-_GELU_DEPTH = 0.17  # GELU is never further below zero
-_GELU_ZERO = 16  # so this many of an input's levels are enough for its negative values
 
 
-def quantise(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(outputs, inputs) weights as int8, and the (outputs,) scales that restore them.
+class Value(NamedTuple):
+    """A tensor of the graph. Activations are (1, frames, dims)."""
 
-    Without VNNI, an x86 processor adds the products of two adjacent inputs in 16 bits, and saturates. So each
-    adjacent pair of weights is kept to a sum of 128, and 128 x 255 fits. That is finer than weights of 7 bits.
-    """
-    pairs = weights[:, :-1:2] + weights[:, 1::2]
-    largest = np.maximum(np.abs(weights).max(axis=1), np.abs(pairs).max(axis=1))
-    scales = np.where(largest > 0, largest / _LARGEST_WEIGHT, 1)  # rounding adds at most 1 to a pair
-    return np.rint(weights / scales[:, None]).astype(np.int8), scales
+    name: str
+    examples: Sequence[np.ndarray]  # what it is for each of the example inputs
+
+    @property
+    def frames(self) -> np.ndarray:
+        """(frames, dims) of all the examples."""
+        return np.concatenate(self.examples, axis=1)[0]
 
 
 class Graph:
-    """Operators in the order in which they are added. Activations are (1, frames, dims)."""
+    """An operand is a `Value`, None for one that is left out, or else a constant."""
 
-    def __init__(self) -> None:
-        self._model = onnx.helper.make_model(
-            onnx.helper.make_graph([], "emotk", [], []),
-            opset_imports=[onnx.helper.make_opsetid(*opset) for opset in _OPSETS.items()],
-            ir_version=_IR_VERSION,
-        )
+    def __init__(self, examples: Sequence[np.ndarray]) -> None:
+        self.input = Value(INPUT, examples)
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: dict[str, np.ndarray] = {}
         self._names = (f"t{number}" for number in count())
 
-    def input(self, name: str, dims: int) -> Value:
-        self._model.graph.input.append(_activations(name, dims))
-        return name
-
-    def finish(self, output: Value, dims: int) -> bytes:
-        self._model.graph.output.append(_activations(output, dims))
-        return self._model.SerializeToString()
-
     def apply(self, operator: str, *operands: Any, **attributes: Any) -> Value:
-        """An operand is a value, a blank for one that is left out, or a constant."""
-        return self._node(operator, operands, 1, attributes)[0]
+        return self.apply_for_several(1, operator, *operands, **attributes)[0]
 
-    def split(self, x: Value, parts: int) -> list[Value]:
-        """Equal parts of each frame."""
-        return self._node("Split", (x,), parts, {"axis": -1, "num_outputs": parts})
-
-    def linear(self, x: Value, weights: np.ndarray, bias: np.ndarray) -> Value:
-        """x weights' + bias, with one scale for all of x."""
-        integers, scales = quantise(weights)
-        return self.apply("DynamicQuantizeMatMul", x, integers.T, scales, "", bias)
-
-    def linear_after_gelu(self, x: Value, weights: np.ndarray, bias: np.ndarray) -> Value:
-        """The same with a scale for each frame, since GELU gives a few frames huge values."""
-        integers, scales = quantise(weights)
-        peaks = self.apply("ReduceMax", x, [0, 2], keepdims=0)
-        steps = self.apply("Div", peaks, np.float32(_LARGEST_INPUT - _GELU_ZERO))
-        steps = self.apply("Max", steps, np.float32(_GELU_DEPTH / _GELU_ZERO))
-        zero = np.uint8(_GELU_ZERO)
-        zeros = self.apply("Expand", zero, self.apply("Shape", steps))
-        levels = self.apply("QuantizeLinear", x, steps, zeros, axis=1)
-        product = self.apply("MatMulIntegerToFloat", levels, integers.T, np.float32(1), scales, zero)
-        return self.apply("Add", self.apply("Mul", product, self.apply("Unsqueeze", steps, [1])), bias)
-
-    def _node(self, operator: str, operands: tuple, outputs: int, attributes: dict[str, Any]) -> list[Value]:
-        inputs = [operand if isinstance(operand, Value) else self._constant(operand) for operand in operands]
-        results = [next(self._names) for _ in range(outputs)]
-        domain = _RUNTIME if operator in _FUSED else ""
-        self._model.graph.node.append(
-            onnx.helper.make_node(operator, inputs, results, domain=domain, **attributes)
-        )
+    def apply_for_several(
+        self, outputs: int, operator: str, *operands: Any, **attributes: Any
+    ) -> list[Value]:
+        """Adds an operator that has so many outputs."""
+        node, constants, results = self._run(outputs, operator, operands, attributes)
+        self._nodes.append(node)
+        self._constants |= constants
         return results
 
-    def _constant(self, values: Any) -> Value:
-        name = next(self._names)
-        self._model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(values), name))
-        return name
+    def trial(self, operator: str, *operands: Any) -> Value:
+        """What the operator would give. It is not added."""
+        _, _, (result,) = self._run(1, operator, operands, {})
+        return result
+
+    def finish(self, output: Value) -> bytes:
+        ends = [
+            [
+                onnx.helper.make_tensor_value_info(
+                    name, onnx.TensorProto.FLOAT, [1, None, examples[0].shape[2]]
+                )
+            ]
+            for name, examples in (self.input, output)
+        ]
+        return _serialised(self._nodes, self._constants, *ends)
+
+    def _run(
+        self, outputs: int, operator: str, operands: Sequence[Any], attributes: dict[str, Any]
+    ) -> tuple[onnx.NodeProto, dict[str, np.ndarray], list[Value]]:
+        """The operator's node, its constants and its results."""
+        names, constants, variables = [], {}, {}
+        for operand in operands:
+            if operand is None:
+                names.append("")
+            elif isinstance(operand, Value):
+                names.append(operand.name)
+                variables[operand.name] = operand.examples
+            else:
+                names.append(next(self._names))
+                constants[names[-1]] = np.asarray(operand)
+        results = [next(self._names) for _ in range(outputs)]
+        domain = _RUNTIME if operator in _FUSED else ""
+        node = onnx.helper.make_node(operator, names, results, domain=domain, **attributes)
+
+        inputs = [
+            onnx.helper.make_tensor_value_info(
+                name, onnx.helper.np_dtype_to_tensor_dtype(examples[0].dtype), None
+            )
+            for name, examples in variables.items()
+        ]
+        untyped = [onnx.helper.make_empty_tensor_value_info(name) for name in results]
+        session = open_session(_serialised([node], constants, inputs, untyped))
+        runs = [
+            session.run(None, {name: examples[number] for name, examples in variables.items()})
+            for number in range(len(self.input.examples))
+        ]
+        return node, constants, list(map(Value, results, zip(*runs, strict=True)))
 
 
-def _activations(name: str, dims: int) -> onnx.ValueInfoProto:
-    return onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, None, dims])
+def _serialised(
+    nodes: list[onnx.NodeProto],
+    constants: dict[str, np.ndarray],
+    inputs: list[onnx.ValueInfoProto],
+    outputs: list[onnx.ValueInfoProto],
+) -> bytes:
+    model = onnx.helper.make_model(
+        onnx.helper.make_graph(nodes, "emotk", inputs, outputs),
+        opset_imports=[onnx.helper.make_opsetid(*opset) for opset in _OPSETS.items()],
+        ir_version=_IR_VERSION,
+    )
+    for name, values in constants.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(values, name))
+    return model.SerializeToString()
