@@ -26,7 +26,9 @@ from .report.grid import report_grid as report_grid
 from .report.results import as_html as as_html
 from .report.results import as_text as as_text
 from .report.results import export_report as export_report
-from .report.timeline_page import timeline_page as timeline_page
+from .report.summary import summary_text as summary_text
+from .report.timeline.pages import save_timeline_pages as save_timeline_pages
+from .report.timeline.pages import timeline_page as timeline_page
 from .storage import load as load
 from .storage import save as save
 from .systems.cascade.enrol import enrol as enrol
@@ -54,6 +56,8 @@ from .tasks.estimator import Classifier as Classifier
 from .tasks.evaluate import evaluate as evaluate
 from .tasks.restrict import restrict as restrict
 from .tasks.select import select as select
+from .tasks.summary.table import Summary as Summary
+from .tasks.summary.table import summarise as summarise
 from .tasks.timeline import timeline as timeline
 from .utterances import Utterances as Utterances
 

@@ -98,7 +98,7 @@ def save(thing: Any, path: PathLike, *, history: Sequence[str] = ("emotk.save",)
         from emotk.formats import rttm
 
         rttm.write(spoken_turns(thing if isinstance(thing, Utterances) else thing.predictions()), path)
-    elif kind in ("manifest", "predictions"):
+    elif kind in ("manifest", "predictions", "summary"):
         table = thing if isinstance(thing, Utterances) else thing.predictions()
         write = write_manifest if "path" in table else write_table
         write(table, path)

@@ -172,7 +172,11 @@ class Utterances:
 
     def numbers(self, name: str) -> np.ndarray:
         """A column as floats, with NaN for whatever is not a number. It reads 0,5 and 50% as 0.5."""
-        return np.array([_number(cell) if cell else np.nan for cell in self.get(name)], float)
+        cells = self.get(name).tolist()
+        try:
+            return np.array([float(cell) if cell else np.nan for cell in cells], float)
+        except ValueError:
+            return np.array([number_in(cell) for cell in cells], float)
 
     @property
     def ids(self) -> np.ndarray:
@@ -328,7 +332,8 @@ class Utterances:
                 report_near_twins(counts, where)
 
 
-def _number(cell: str) -> float:
+def number_in(cell: str) -> float:
+    """NaN if it holds none."""
     try:
         value = float(cell.replace(",", ".").removesuffix("%"))
     except ValueError:

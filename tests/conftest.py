@@ -11,6 +11,7 @@ from hypothesis import settings
 
 import emotk
 from emotk.cli._toolkit import main as toolkit
+from tests.browser import browser, visit  # noqa: F401
 
 ROOT = Path(__file__).parents[1]
 ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith(("MAKE", "MFLAGS"))}

@@ -45,6 +45,8 @@ COMMANDS = {
     "decode hybrid.h5 half.h5 --format h5 -o states1-context3.h5": ["scores"],
     "decode hmm.h5 call.wav --timeline --format csv -o spans.csv --html spans.html": ["predictions", "page"],
     "decode hmm.h5 call.wav --timeline --format textgrid -o call.TextGrid": ["textgrid"],
+    "summary spans.csv --alert anger=0.5 -o summary.csv --html summary.html": ["summary", "page"],
+    "summary spans.csv --text -o summary.txt": ["summary text"],
     "combine decided.csv --format csv -o combined.csv": ["predictions"],
     "results xval.csv -o results.txt --html results.html": ["report", "page"],
     "results xval.csv --json -o results.json": ["json"],

@@ -36,7 +36,9 @@ def test_latex_sets_every_printable_character(tmp_path):
     rows = [[2 * chr(code), label] for code in range(1, 128) for label in AWKWARD[code % 6 : code % 6 + 1]]
     body = latex.tabular(rows, 1, "50% \\")
     (tmp_path / "x.tex").write_text(f"\\documentclass{{article}}\\begin{{document}}\n{body}\\end{{document}}")
-    done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "x.tex"], cwd=tmp_path, capture_output=True)
+    done = subprocess.run(
+        ["pdflatex", "-interaction=nonstopmode", "x.tex"], cwd=tmp_path, capture_output=True
+    )
     assert done.returncode == 0, done.stdout
 
 

@@ -110,9 +110,7 @@ def test_any_model_to_csv_textgrid_and_a_page(sh, toy, tmp_path):
         == spoken
     )
     page = (tmp_path / "x.html").read_text()
-    assert (
-        page.count("<button") == 36 and page.count("<audio") == 2 and "<b>" not in page and "<i>." not in page
-    )
+    assert page.count("data:audio/mpeg") == 2 and "<b>" not in page and "<i>" not in page
     assert "needs the audio" in sh("emo-decode hmm.h5 $TOY/all.h5 --timeline", 1).stderr
 
 

@@ -10,6 +10,7 @@ from emotk import defaults
 from emotk.cli import _loading as loading
 from emotk.cli import _options as options
 from emotk.cli import _outputs as outputs
+from emotk.cli import _pages as pages
 
 if TYPE_CHECKING:
     from emotk.evaluation.scores import Scores
@@ -19,7 +20,8 @@ timeline_options = options.together(
     click.option("--timeline", is_flag=True, help="Label spans of each recording, not the whole of it."),
     click.option("--window", default=defaults.WINDOW, help="Seconds that a timeline hears at a time."),
     click.option("--hop", default=defaults.HOP, help="Seconds between its windows."),
-    click.option("--html", metavar="FILE", help="Also write the timeline as a page, with the audio in it."),
+    pages.html,
+    pages.alert,
 )
 output_options = options.together(
     click.option(
@@ -41,6 +43,7 @@ class Decoding:
     html: str | None
     output: str
     kind: str  # of the output
+    alerts: tuple[str, ...]
 
     @classmethod
     def checked(cls, settings: dict[str, Any], inputs: list[str]) -> "Decoding":
@@ -52,23 +55,27 @@ class Decoding:
             score_format = "textgrid"
         if (score_format == "textgrid" or html) and not timeline:
             raise click.UsageError("A TextGrid or a page needs --timeline.")
-        kind = outputs.check_scores(output, score_format, html=html)
+        if (alerts := settings.pop("alerts")) and not html:
+            raise click.UsageError(
+                "--alert marks a page, so it needs --html. For a table, use emo-summary --alert."
+            )
+        kind = outputs.check_scores(output, score_format)
+        if html:
+            pages.check(html, output, alerts)
         if kind == "textgrid":
             outputs.check_not_an_input(output, inputs)
-        return cls(timeline, window, hop, html, output, kind)
+        return cls(timeline, window, hop, html, output, kind, alerts)
 
     def run(self, recogniser: "Recogniser", data: list[Any], settings: dict[str, Any]) -> "Scores":
         """`settings` are keywords that `decode` and `timeline` share."""
         if self.html:
-            from emotk.report.timeline_page import check_page
-
-            check_page(data, settings["channel"])
+            pages.check_work(self.html, self.alerts, recogniser, data)
         if self.timeline:
             scores = emotk.timeline(recogniser, data, window=self.window, hop=self.hop, **settings)
         else:
             scores = emotk.decode(recogniser, data, **settings)
         if self.html:
-            outputs.save_text(emotk.timeline_page(scores), self.html, "page")
+            pages.save(scores, self.html, self.alerts, settings["jobs"])
         outputs.save(_without_piped_paths(scores), self.output, self.kind)
         return scores
 

@@ -51,14 +51,14 @@ def check_not_an_input(target: str, inputs: Sequence[str]) -> None:
         raise click.UsageError(f"{target} is an input, and would be overwritten. Name another file.")
 
 
-def check_scores(target: str, score_format: str | None, *, html: str | None = None) -> str:
+def check_scores(target: str, score_format: str | None) -> str:
     """Checks where scores go, and returns the kind of file that --format or else the suffix asks for."""
     from emotk.formats.kinds import HDF5, suffix_of
 
     if score_format is None:
         score_format = "h5" if suffix_of(target) in HDF5.suffixes else "csv"
     kind = _SCORE_FORMATS[score_format]
-    check(target, kind, html=html)
+    check(target, kind)
     return kind
 
 

@@ -12,6 +12,7 @@ JOBS = {
     "Recognise emotion": {
         "emo-train": "Train the most accurate recogniser, in one step",
         "emo-decode": "Classify recordings, whole or over time",
+        "emo-summary": "Sum up timelines by speaker, with alerts and pages",
         "emo-xval": "Cross-validate a recogniser on held-out speakers",
     },
     "Recognise speakers": {

@@ -50,6 +50,14 @@ def name_of(table: Utterances, row: int) -> str:
     return f"{path} from {start} s" if start else path or table.ids[row]
 
 
+def with_chosen_channel(table: Utterances, channel: int | str | None) -> Utterances:
+    """With the choice in its column `channel`, where a mix is blank. A page made of these rows plays no other."""
+    if channel is None or channel == "each":
+        return table
+    chosen = str(channel) if str(channel).isdecimal() and int(channel) > 0 else ""
+    return table.assign(channel=[cell or chosen for cell in table.get("channel")])
+
+
 def _cell(table: Utterances, column: str, row: int) -> str:
     return table[column][row] if column in table else ""
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 import numpy as np
 
 from emotk.errors import count
-from emotk.utterances import Utterances
+from emotk.utterances import LOCATION, Utterances
 
 if TYPE_CHECKING:
     import pandas
@@ -79,9 +79,14 @@ class Answers(ABC):
         return table.to_pandas().assign(**times, **self._numeric_columns())
 
     def _as_text(self, columns: Mapping[str, np.ndarray]) -> Utterances:
-        """The printed table of these columns. A timeline gains those that make it a manifest too."""
+        """The printed table of these columns. Spans and segments gain those that make them a manifest too."""
         if self.spans and "path" in self.utterances:
             columns = {**columns, **{name: self.utterances.get(name) for name in ("path", "channel")}}
+        elif all(name in self.utterances for name in ("path", "start", "end")):
+            columns = {
+                **columns,
+                **{name: self.utterances[name] for name in LOCATION if name in self.utterances},
+            }
         return Utterances(columns, self.utterances.source)
 
     def _summary(self) -> str:

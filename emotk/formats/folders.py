@@ -33,7 +33,7 @@ def audio_files(folder: PathLike) -> list[Path]:
     if not Path(folder).is_dir():
         raise DataError(f"{folder} is not a folder.")
     found, left_out = [], defaultdict(list)
-    for path in _files(folder):
+    for path in files_below(folder):
         name = os.path.basename(path)
         suffix = os.path.splitext(name)[1].lower()
         if name.startswith("."):
@@ -58,7 +58,7 @@ def audio_files(folder: PathLike) -> list[Path]:
     return found
 
 
-def _files(folder: PathLike) -> Iterator[str]:
+def files_below(folder: PathLike) -> Iterator[str]:
     """Links are followed, but no folder is entered twice, nor a hidden one."""
     visited = set()
     for parent, folders, names in os.walk(os.path.abspath(folder), onerror=_warn, followlinks=True):

@@ -26,6 +26,7 @@ class Kind(NamedTuple):
 
 HDF5 = Format("HDF5", (".h5", ".hdf5", ".hdf"))
 CSV = Format("CSV", (".csv", ".tsv", ".txt"))
+SUMMARY_COLUMNS = "id", "speaker", "status", "duration", "talk_seconds"  # the first of a summary's
 KINDS = {
     "features": Kind("features", HDF5),
     "model": Kind("a model", HDF5),
@@ -36,6 +37,8 @@ KINDS = {
     "checkpoint": Kind("a checkpoint", HDF5),
     "manifest": Kind("a manifest", CSV),
     "predictions": Kind("predictions", CSV),
+    "summary": Kind("a summary", CSV),
+    "summary text": Kind("a summary as text", Format("plain text", (".txt",))),
     "textgrid": Kind("a TextGrid", Format("Praat's text", (".textgrid", ".txt"))),
     "rttm": Kind("turns in RTTM", Format("RTTM", (".rttm", ".txt"))),
     "report": Kind("a text report", Format("plain text", (".txt",))),
@@ -59,6 +62,8 @@ _FORMAT_SUFFIXES = {
 # How emotk's text files begin. Those of every release must go on matching, or reruns would be refused.
 _OPENINGS = {
     "predictions": rb"id[,\t]status[,\t]predicted[,\t\n_]",
+    "summary": rb"[,\t]".join(name.encode() for name in SUMMARY_COLUMNS),
+    "summary text": rb"Recording +(Speaker +)?(Status +)?Length +Talk",
     "textgrid": rb'File type = "ooTextFile"\s+Object class = "TextGrid"',
     "rttm": rb"SPEAKER \S+ \d+ [\d.]+ [\d.]+ <NA> <NA> |;; Speakers' turns\n",
     "report": rb"UAR +\S+% +95% interval|.* All figures are (test UAR|accuracies) in %\.\n",
@@ -106,8 +111,10 @@ def suffix_of(target: PathLike) -> str:
 
 
 def table_kind(columns: Iterable[str]) -> str:
-    """Whether a table with these columns is "predictions" or a "manifest"."""
+    """Whether a table with these columns is "predictions", a "summary" or a "manifest"."""
     names = list(columns)
+    if tuple(names[: len(SUMMARY_COLUMNS)]) == SUMMARY_COLUMNS:
+        return "summary"
     written_by_emotk = names[:2] == ["id", "status"] and has_predictions(names[2:3])
     return (
         "predictions" if written_by_emotk or (has_predictions(names) and "path" not in names) else "manifest"

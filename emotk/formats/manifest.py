@@ -42,8 +42,10 @@ def with_full_paths(table: Utterances, source: Source) -> Utterances:
     if "path" not in table:
         return table
     folder = os.path.realpath(source.folder)
-    paths = [path.replace("\\", "/") for path in table["path"]]
-    return table.assign(path=(os.path.normpath(os.path.join(folder, path)) if path else "" for path in paths))
+    full = {
+        path: os.path.normpath(os.path.join(folder, path.replace("\\", "/"))) for path in set(table["path"])
+    }
+    return table.assign(path=[full[path] if path else "" for path in table["path"]])
 
 
 def with_span_ids(table: Utterances) -> Utterances:

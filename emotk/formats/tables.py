@@ -19,11 +19,14 @@ from emotk.utterances import Utterances
 
 _HEADER_WITHIN = 20  # lines
 _DELIMITERS = ",;\t"
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _INVISIBLE = "\ufeff\u200b\u2060\0"  # byte-order marks inside joined files, and padding without width
 _FILE_NAME = re.compile(r"\S\.[A-Za-z]\w{1,3}$")
 # A spreadsheet would run such a cell. Plain numbers are safe, and leading apostrophes nest.
 _FORMULA = re.compile(r"'*(?![+-]?\d*\.?\d+([eE][+-]?\d+)?$)[=+\-@\t\r].", re.DOTALL)
+
+
+class NoHeader(DataError):
+    """No row names the columns that are required."""
 
 
 def read_table(source: Source, required: Sequence[str]) -> Utterances:
@@ -88,7 +91,7 @@ def _sheet_rows(source: Source, required: Sequence[str]) -> Rows:
 
 def _csv_rows(source: Source, required: Sequence[str]) -> Rows:
     """The header and the rows under it, each with the number of its first line."""
-    lines = _LINE.findall(source.text())
+    lines = io.StringIO(source.text(), newline="").readlines()
     rows: Rows = []
     done = 0  # lines
     try:
@@ -126,7 +129,7 @@ def _no_header(name: str, required: Sequence[str], lines: list[str]) -> DataErro
     first = next((line.strip()[:80] for line in lines if line.strip()), "")
     found = f"It begins: {first!r}" if first else "It is empty."
     noun = "columns" if len(required) > 1 else "column"
-    return DataError(f"{name} needs a header with the {noun} {some(required)}. {found}")
+    return NoHeader(f"{name} needs a header with the {noun} {some(required)}. {found}")
 
 
 def _swallows_rows(record: list[str], header: str, delimiter: str) -> bool:
@@ -149,6 +152,9 @@ def _swallows_rows(record: list[str], header: str, delimiter: str) -> bool:
 
 def _cleaned(cells: list[str]) -> list[str]:
     """Without space around them. Equal cells share one string, since most columns repeat a few values."""
+    joined = "".join(cells)
+    if joined.isprintable() and " " not in joined and "'" not in joined:  # as programs write rows
+        return list(map(sys.intern, cells))
     return [sys.intern(_unescape(cell.strip().strip(_INVISIBLE).strip())) for cell in cells]
 
 

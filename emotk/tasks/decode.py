@@ -8,6 +8,7 @@ import numpy as np
 
 from emotk import storage
 from emotk.data.corpus import Corpus, Data, Reading
+from emotk.data.recordings import with_chosen_channel
 from emotk.data.screening import report_undecided
 from emotk.errors import UsageError, some
 from emotk.evaluation.calibration import calibrate, recalibrated
@@ -76,6 +77,8 @@ def decode(
     )
     weights = prior_weights(recogniser, priors)
     scores = score_corpus(recogniser, corpus)
+    if "start" in scores.utterances:  # turns, which may go on to a page
+        scores = replace(scores, utterances=with_chosen_channel(scores.utterances, channel))
     report_undecided(scores)
     if valid_corpus is not None:
         held_out = score_corpus(recogniser, valid_corpus)

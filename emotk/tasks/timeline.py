@@ -13,7 +13,7 @@ from emotk.data.audio import Signals
 from emotk.data.corpus import Corpus, Data, Reading
 from emotk.data.pipeline import extraction_for
 from emotk.data.rates import ModelRate
-from emotk.data.recordings import Reader
+from emotk.data.recordings import Reader, with_chosen_channel
 from emotk.data.screening import report_unreadable
 from emotk.data.speech import detector
 from emotk.data.speech.activity import speech_masks
@@ -97,9 +97,8 @@ def timeline(
     weights = prior_weights(recogniser, priors)
     if isinstance(audio := corpus.only, Features):
         raise DataError(f"A timeline needs the audio itself, and {audio.source} holds features.")
-    if isinstance(audio, Utterances) and str(channel).isdecimal() and int(str(channel)) > 0:
-        # The spans name their channel, so that a page made of them plays no other.
-        audio = audio.assign(channel=[cell or str(channel) for cell in audio.get("channel")])
+    if isinstance(audio, Utterances):
+        audio = with_chosen_channel(audio, channel)
     reader = extraction_for(corpus, audio, recogniser, ModelRate(recogniser.front_ends).check).reader
     rate = max(reader.rates)
     recordings, skipped = _find_windows(reader, rate, round(window / FRAME), round(hop / FRAME), jobs)

@@ -1,0 +1,65 @@
+"""The options --html and --alert, for the commands that make timeline pages."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+import emotk
+from emotk.cli import _outputs as outputs
+
+html = click.option(
+    "--html",
+    metavar="FILE",
+    help="Also write a page on which to see and hear the timeline. It holds the audio. "
+    "Name a folder, as in pages/, to get a page for each recording and an index.",
+)
+alert = click.option(
+    "--alert",
+    "alerts",
+    multiple=True,
+    metavar="LABEL=P",
+    help="Mark where a label's probability is P or more, as in anger=0.7, or where a number is above or below "
+    "a value, as in 'valence<2'. It may be repeated.",
+)
+
+
+def is_folder(target: str) -> bool:
+    return target.endswith(os.sep) or os.path.isdir(target)
+
+
+def check(target: str | None, output: str, alerts: Sequence[str]) -> None:
+    """Refuses a malformed alert, or pages that cannot be written. `output` is the command's other output."""
+    from emotk.formats.kinds import check_output
+    from emotk.tasks.summary.alerts import parse_alerts
+
+    parse_alerts(alerts)
+    if not target:
+        return
+    if is_folder(target):
+        from emotk.report.timeline.pages import check_folder
+
+        check_folder(target)
+    else:
+        check_output(target, "page")
+    outputs.check_apart(output, target, "The page")
+
+
+def check_work(target: str, alerts: Sequence[str], recogniser: Any, data: Sequence[object]) -> None:
+    """Refuses an alert that the model cannot give, or too many recordings for one page, before any is scored."""
+    from emotk.report.timeline.pages import check_count
+    from emotk.tasks.summary.alerts import checked_alerts, parse_alerts
+
+    checked_alerts(
+        parse_alerts(alerts), getattr(recogniser, "labels", ()), getattr(recogniser, "targets", ())
+    )
+    if not is_folder(target):
+        check_count(sum(len(set(table["path"])) for table in data if isinstance(table, emotk.Utterances)))
+
+
+def save(timelines: Any, target: str, alerts: Sequence[str], jobs: int | None) -> None:
+    if is_folder(target):
+        emotk.save_timeline_pages(timelines, target, alerts=alerts, jobs=jobs)
+    else:
+        outputs.save_text(emotk.timeline_page(timelines, alerts=alerts, jobs=jobs), target, "page")
