@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.conftest import ROOT
+from tests.conftest import ROOT, run_in_process
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("recipes/*/*.md")]
 
@@ -38,3 +38,13 @@ def test_links(page):
     for name, anchor in re.findall(r"\]\(([^):#]*)#?([\w-]*)\)", page.read_text()):
         assert (target := page.parent / name if name else page).is_file(), name
         assert not anchor or f"#-{anchor}\n" in target.read_text().lower().replace(" ", "-"), anchor
+
+
+def test_the_page_on_summaries(sh, tmp_path, monkeypatch):
+    sh("cp $TOY/hmm.h5 model.h5 && mkdir calls && cp $TOY/wav/*s03_*_t01*.wav calls")
+    monkeypatch.chdir(tmp_path)
+    for line in blocks("docs/summaries.md", "sh").splitlines():
+        assert run_in_process(line).exit_code == 0
+    exec(blocks("docs/summaries.md", "python"), names := {})
+    assert list(names["summary"]["main_label"]) == ["anger", "neutral", "sadness"]
+    assert len(list(tmp_path.glob("pages/*.html"))) == 4

@@ -157,10 +157,14 @@ def test_numbers_and_a_file_chosen_by_the_reader(visit, folder):
     page = visit(page_of(RATINGS, folder, alerts="valence<-0.6"))
     page.keyboard.press("a")
     assert position(page) == "0:01, All speech, arousal 4.00, valence -0.700"
-    assert (
-        page.locator("#summary tbody tr").first.inner_text().split()
-        == ["arousal", "3.80", "2.00", "0:00", "5.00", "0:08"]
-    )
+    assert page.locator("#summary tbody tr").first.inner_text().split() == [
+        "arousal",
+        "3.80",
+        "2.00",
+        "0:00",
+        "5.00",
+        "0:08",
+    ]
     painted(page)
     curve = page.get_by_role("img", name="arousal over time")  # from 1 to 6; at 2.5 s the interval is 3 to 5
     assert colour_at(curve, 2.5 / 9, 0.32) != "#000000" == colour_at(curve, 2.5 / 9, 0.75)

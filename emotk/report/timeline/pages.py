@@ -136,7 +136,8 @@ def _page_in_folder(alerts: Sequence[Alert], styles: Mapping[str, Style], record
 
 def _file_names(recordings: Sequence[Recording]) -> list[str]:
     """Made of letters, digits and hyphens, and different even where case is ignored."""
-    names, taken = [], {INDEX}
+    names: list[str] = []
+    taken = {INDEX}
     for recording in recordings:
         stem = re.sub(r"\W+", "-", recording.name).strip("-")[:_LONGEST_STEM] or "recording"
         name, number = f"{stem}.html", len(names)

@@ -11,7 +11,7 @@ from emotk.errors import DataError, UsageError, count, file_errors, some
 from emotk.evaluation.answers import Answers
 from emotk.formats.files import PIPE, PathLike, Source, opened
 from emotk.formats.folders import AUDIO_SUFFIXES, files_below
-from emotk.formats.kinds import HDF5, KINDS, stored_kind
+from emotk.formats.kinds import KINDS, stored_kind
 from emotk.formats.manifest import with_full_paths
 from emotk.formats.tables import NoHeader, read_table
 from emotk.tasks.summary.recordings import NotATimeline, Recording, named_apart, recordings_in
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 Timeline = Answers | Utterances | Recording | PathLike
 Timelines = Timeline | Sequence[Timeline]
 
-_SUFFIXES = ".csv", ".tsv", ".jsonl", ".ndjson", ".json", *HDF5.suffixes  # of the files read in a folder
+_SUFFIXES = ".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".h5", ".hdf5"  # of the files read in a folder
 
 
 @file_errors()
