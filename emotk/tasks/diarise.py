@@ -10,7 +10,7 @@ from emotk import defaults
 from emotk.compute.progress import map_with_progress, progress
 from emotk.compute.shards import usable_cores
 from emotk.data.corpus import Corpus, Data, Reading
-from emotk.data.recordings import Reader, name_of, table_of
+from emotk.data.recordings import Reader, name_of, table_of, with_chosen_channel
 from emotk.data.screening import report_unreadable
 from emotk.data.speech import detector
 from emotk.data.speech.activity import speech_masks
@@ -66,8 +66,8 @@ def diarise(
     corpus = Corpus.of(data, Reading(channel=channel, skip_bad=skip_bad, jobs=jobs))
     if isinstance(audio := corpus.only, Features):
         raise DataError(f"Diarisation needs the audio itself, and {audio.source} holds features.")
-    if isinstance(audio, Utterances) and str(channel).isdecimal():
-        audio = audio.assign(channel=[cell or str(channel) for cell in audio.get("channel")])
+    if isinstance(audio, Utterances):
+        audio = with_chosen_channel(audio, channel)
     reader = Reader(
         audio, [defaults.RATE], "" if channel is None else str(channel), _check_rate, _SHORTEST_RECORDING
     )
