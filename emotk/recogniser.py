@@ -17,6 +17,7 @@ from emotk.dbn.device import open_device
 from emotk.errors import DataError, UsageError, count, some
 from emotk.evaluation.answers import OK, Table, concatenate
 from emotk.evaluation.labelling import check_meant_as_classes
+from emotk.evaluation.origin import model_title, public_name, with_origin
 from emotk.evaluation.ratings import Ratings
 from emotk.evaluation.scores import Scores
 from emotk.features.table import Features
@@ -67,6 +68,11 @@ class Predictor(FeatureReader, Generic[Table]):
     @abstractmethod
     def describe(self) -> Facts:
         """What emo-info prints."""
+
+    @property
+    def title(self) -> str:
+        """What a report calls it."""
+        return model_title(self.source, getattr(self, "system", "").replace("_", "-"), self.front_ends)
 
     @property
     def normalised_by(self) -> str:
@@ -232,7 +238,8 @@ def score_corpus(recogniser: Predictor[Table], corpus: Corpus) -> Table:
     scores = concatenate([_score_part(recogniser, corpus, part) for part in parts])
     for remark in recogniser.remarks(scores):
         log.warning("%s", remark)
-    return replace(scores, utterances=recogniser.with_references(scores.utterances))
+    utterances = recogniser.with_references(scores.utterances)
+    return replace(scores, utterances=with_origin(utterances, recogniser.title, public_name(corpus.source)))
 
 
 def score_features(recogniser: Predictor[Table], features: Features, jobs: int | None) -> Table:

@@ -47,6 +47,7 @@ NARROW_BAND = "narrow_band"
 NOVELTY = "speech_novelty"  # how unlike its training data a recogniser finds an utterance
 MEASURES = SPEECH_SECONDS, SPEECH_LEVEL, SPEECH_SNR, NARROW_BAND, NOVELTY
 STATUS, CAUSE = "skip_status", "skip_cause"  # the columns that a table of skipped utterances adds
+TESTED_MODEL, TESTED_DATA = "tested_model", "tested_data"  # the columns in which scores name their origin
 _MEASURES = re.compile(r"start|end|alpha|match|confidence(_.+)?|p_.+")
 
 
@@ -172,11 +173,7 @@ class Utterances:
 
     def numbers(self, name: str) -> np.ndarray:
         """A column as floats, with NaN for whatever is not a number. It reads 0,5 and 50% as 0.5."""
-        cells = self.get(name).tolist()
-        try:
-            return np.array([float(cell) if cell else np.nan for cell in cells], float)
-        except ValueError:
-            return np.array([number_in(cell) for cell in cells], float)
+        return numbers_in(self.get(name))
 
     @property
     def ids(self) -> np.ndarray:
@@ -201,7 +198,10 @@ class Utterances:
 
     @property
     def labels(self) -> dict[str, np.ndarray]:
-        others = "id", *LOCATION, STATUS, CAUSE
+        """The columns that printed predictions pass on. Only those of a cross-validation name their origin."""
+        others = ["id", *LOCATION, STATUS, CAUSE]
+        if "fold" not in self:
+            others += [TESTED_MODEL, TESTED_DATA]
         return {name: cells for name, cells in self.columns.items() if name not in others}
 
     def take(self, rows: np.ndarray) -> "Utterances":
@@ -330,6 +330,14 @@ class Utterances:
                 check_people(self[column].tolist(), self.speakers(for_split=True).tolist(), where)
             else:
                 report_near_twins(counts, where)
+
+
+def numbers_in(cells: np.ndarray) -> np.ndarray:
+    """As `Utterances.numbers` reads a column."""
+    try:
+        return np.where(cells == "", "nan", cells).astype(float)
+    except ValueError:
+        return np.array([number_in(cell) for cell in cells], float)
 
 
 def number_in(cell: str) -> float:

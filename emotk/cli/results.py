@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 import emotk
@@ -9,16 +11,17 @@ from emotk.cli._command import command
 
 @command(
     "emo-results",
-    "emo-decode hmm.h5 test.h5 | emo-results -",
-    "emo-results fold*.csv --by speaker --html report.html",
-    "emo-results hybrid.csv --against gmm.csv --confidence",
+    "emo-xval labels.csv | emo-results - --by gender --html report.html --export paper/",
+    "emo-decode model.h5 test.csv | emo-results - --thresholds",
+    "emo-xval labels.csv | emo-results - --doubts 30 --html check.html --audio labels.csv",
+    "emo-results hybrid.csv --against gmm.csv",
 )
 @click.argument("scores", nargs=-1, required=True)
 @click.option(
-    "--by", multiple=True, metavar="COLUMN", help="Break the results down by this; it may be repeated."
-)
-@click.option(
-    "--confidence", is_flag=True, help="Print UAR against confidence too; JSON and the page always have it."
+    "--by",
+    multiple=True,
+    metavar="COLUMN",
+    help="Give the results of each group in this column, and test the gap between them. It may be repeated.",
 )
 @click.option(
     "--against",
@@ -26,44 +29,75 @@ from emotk.cli._command import command
     metavar="SCORES",
     help="Test the difference from another system; repeat it to pool files.",
 )
+@click.option(
+    "--thresholds", is_flag=True, help="Print precision and recall at thresholds, to set an alert by."
+)
+@click.option("--confidence", is_flag=True, help="Print how the results vary with the model's confidence.")
+@click.option(
+    "--doubts",
+    metavar="N|P%",
+    help="List the labels that are most likely to be wrong: so many, or this share.",
+)
 @click.option("--label", metavar="COLUMN", help="Measure predicted_COLUMN against COLUMN: gender or emotion.")
 @options.label_map
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, as -o x.json does; rates are fractions.")
 @options.html
-@options.export
+@click.option(
+    "--audio",
+    multiple=True,
+    metavar="INPUT",
+    help="Put the recordings whose labels are in doubt INTO the page, from this manifest, folder or score file.",
+)
+@options.channel
 @click.option("--title", default="Results", help="The page's title.")
+@click.option("--model-name", metavar="TEXT", help="What the report calls the model.")
+@click.option("--data-name", metavar="TEXT", help="What the report calls the data.")
+@options.export
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, as -o x.json does; rates are fractions.")
 @options.seed
 @options.output("the text or JSON")
 def main(
     scores: tuple[str, ...],
     by: tuple[str, ...],
-    confidence: bool,
     against: tuple[str, ...],
-    label: str | None,
-    map: tuple[str, ...],
-    as_json: bool,
+    thresholds: bool,
+    confidence: bool,
     html: str | None,
-    export: str | None,
+    audio: tuple[str, ...],
+    channel: str | None,
     title: str,
-    seed: int,
+    export: str | None,
+    as_json: bool,
     output: str,
+    **settings: Any,
 ) -> None:
-    """Measure the pooled predictions in SCORES: emo-decode's output, or any table with `predicted` and `reference`.
+    """Say how good some predictions are.
 
-    UAR is the mean of the classes' recalls. An utterance without a decision is an error.
+    SCORES is the output of emo-xval or emo-decode, or any table with the columns `predicted` and `reference`.
+    Several files are pooled. The main figure is UAR, the mean of the classes' recalls. An utterance without a
+    decision is an error. The page, the export and JSON have every section, whichever ones are printed.
     """
+    from emotk.evaluation.doubts import SHOWN
     from emotk.report import results as report
 
+    if (audio and not html) or (channel and not audio):
+        raise click.UsageError("--audio is for the page of --html, and --channel is for --audio.")
     kind = "json" if as_json or output.lower().endswith(".json") else "report"
     outputs.check(output, kind, html=html)
     ours, theirs = (
         [loading.load(name, "scores", "predictions") for name in names] for names in (scores, against)
     )
     columns = [name for names in by for name in names.split(",")]
-    results = emotk.evaluate(ours, against=theirs or None, by=columns, label=label, map=map, seed=seed)
+    results = emotk.evaluate(ours, against=theirs or None, by=columns, **settings)
+    doubts = 0 if settings["doubts"] is None else report.ALL_DOUBTS
+    page = html and report.as_html(
+        results, title, doubts=doubts or SHOWN, audio=audio or None, channel=channel
+    )
     if export:
         report.export_report(results, export)
-    if html:
-        outputs.save_text(report.as_html(results, title), html, "page")
-    text = report.as_json(results) if kind == "json" else report.as_text(results, confidence=confidence)
+    if html and page:
+        outputs.save_text(page, html, "page")
+    if kind == "json":
+        text = report.as_json(results)
+    else:
+        text = report.as_text(results, confidence=confidence, thresholds=thresholds, doubts=doubts)
     outputs.save_text(text, output, kind)

@@ -69,7 +69,7 @@ def _with_look_alike(label: str, candidates: Sequence[str]) -> str:
 
 
 def _repeated_utterances(outcomes: Outcomes) -> str:
-    distinct = int(outcomes.utterances().max()) + 1
+    distinct = int(outcomes.utterances.max()) + 1
     if distinct == len(outcomes.table):
         return ""
     return (

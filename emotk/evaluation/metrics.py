@@ -1,8 +1,12 @@
 """Metrics, from labels given as indices."""
 
+import math
 from collections.abc import Sequence
+from decimal import Decimal
 
 import numpy as np
+
+_LEAST_SPAN = 1e-3  # of bins, as a share of their values
 
 
 def label_indices(cells: np.ndarray, labels: Sequence[str]) -> np.ndarray:
@@ -35,6 +39,19 @@ def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 15)
     """The mean gap between confidence and accuracy, over equal ranges of confidence."""
     ranges = np.clip(confidence * bins, 0, bins - 1).astype(int)
     return float(np.abs(np.bincount(ranges, confidence - right)).sum() / len(right))
+
+
+def round_edges(least: float, most: float, most_bins: int) -> list[float]:
+    """The edges of equal bins that cover a range. Their width is 1, 2 or 5 times a power of ten."""
+    span = max(most - least, _LEAST_SPAN * max(abs(least), abs(most), 1))
+    exponent = math.floor(math.log10(span / most_bins))
+    for step in 1, 2, 5, 10, 20:
+        # In whole numbers of units, so that 0.3 is an edge and not just under one.
+        first = math.floor(Decimal(str(least)).scaleb(-exponent) / step)
+        last = max(math.ceil(Decimal(str(most)).scaleb(-exponent) / step), first + 1)
+        if last - first <= most_bins:
+            break
+    return [float(Decimal(step * number).scaleb(exponent)) for number in range(first, last + 1)]
 
 
 def tallies(reference: np.ndarray, right: np.ndarray, labels: int, groups: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Predictions beside their references."""
 
+from functools import cached_property
+
 import numpy as np
 
 from emotk.evaluation import metrics
@@ -34,6 +36,7 @@ class Outcomes:
     def uar(self) -> float:
         return float(metrics.uar(self.correct, self.totals))
 
+    @cached_property
     def units(self) -> tuple[str, np.ndarray]:
         """What a bootstrap draws, and each row's index among those.
 
@@ -44,8 +47,9 @@ class Outcomes:
         are_classes = all(name_key(speaker) == name_key(label) for speaker, label in pairs)
         if all(speakers) and len(set(speakers)) > 1 and not are_classes:
             return "speaker", np.unique(speakers, return_inverse=True)[1]
-        return "utterance", self.utterances()
+        return "utterance", self.utterances
 
+    @cached_property
     def utterances(self) -> np.ndarray:
         """Each row's index among the distinct utterances. A sweep of alpha has several rows for each."""
         ids = self.table.get("id")

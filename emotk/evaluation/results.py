@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,25 +12,20 @@ from emotk.evaluation import bootstrap, metrics
 from emotk.evaluation.classes import were_offered
 from emotk.evaluation.comparison import Comparison
 from emotk.evaluation.detection import Detection, measure
+from emotk.evaluation.doubts import Doubt
+from emotk.evaluation.groups import GroupTest, Share, breakdown, compare_groups
+from emotk.evaluation.origin import Origin
 from emotk.evaluation.outcomes import Outcomes
 from emotk.evaluation.predictions import tidied
 from emotk.evaluation.scores import OK, UNKNOWN, Scores
+from emotk.evaluation.thresholds import Alert
 from emotk.utterances import Utterances, data_frame
 
 if TYPE_CHECKING:
     import pandas
 
 MAX_MATRIX = 5000  # classes, beyond which `as_dict` and JSON leave out the square confusion matrix
-_BINS = 8
-
-
-@dataclass(frozen=True)
-class Share:
-    """The results on some of the utterances."""
-
-    count: int
-    uar: float
-    accuracy: float
+_MOST_BINS = 10  # of confidence
 
 
 @dataclass(frozen=True)
@@ -55,15 +50,21 @@ class Results:
     resampled: str  # what the bootstrap drew: "speaker" or "utterance"
     resampled_count: int
     labels: list[str]
-    recall: dict[str, float]
+    recall: dict[str, float]  # this and the next two are of the labels that some reference has
+    precision: dict[str, float | None]  # None for a label that is never predicted
+    f1: dict[str, float]
     taken_for: dict[str, dict[str, int]]  # for each reference label, how often each label was predicted
     undecided: list[int]  # for each reference label
     statuses: dict[str, int]  # why there was no decision
     unlabelled: int  # rows that have no reference, and are not counted
     breakdowns: dict[str, dict[str, Share]]
+    group_tests: dict[str, GroupTest]  # for each breakdown, whether its groups differ
     confidence: list[Bin]  # empty if the predictions have none
     ece: float | None  # the expected calibration error of those confidences, if they lie from 0 to 1
     detection: Detection | None  # if the predictions have a match, and some are of strangers
+    alerts: dict[str, Alert] = field(default_factory=dict)  # by class; empty without probabilities
+    doubts: list[Doubt] | None = None  # the labels most in doubt; None without probabilities
+    origin: Origin = field(default_factory=Origin, compare=False)
     against: Comparison | None = None
     caveats: tuple[str, ...] = ()  # what a reader of the figures must know, in sentences
 
@@ -108,7 +109,7 @@ class Results:
         -------
         pandas.DataFrame
             A row for each reference class, with `count`, `recall`, `precision` and `f1`. With `by`, a row
-            for each of its values, with `count`, `uar` and `accuracy`.
+            for each of its values, with `count`, `uar`, `accuracy` and the interval's `uar_low` and `uar_high`.
         """
         if by is not None:
             if by not in self.breakdowns:
@@ -118,19 +119,14 @@ class Results:
             fields = {
                 n: [getattr(share, n) for share in shares.values()] for n in ("count", "uar", "accuracy")
             }
-            return data_frame({by: list(shares), **fields}).set_index(by)
-        predictions: Counter[str] = Counter()
-        for row in self.taken_for.values():
-            predictions.update(row)
-        totals = np.array(list(self.totals.values()))
-        correct = np.array([row.get(label, 0) for label, row in self.taken_for.items()])
-        claimed = np.array([predictions[label] for label in self.taken_for])
+            lows, highs = np.array([share.uar_interval or (np.nan, np.nan) for share in shares.values()]).T
+            return data_frame({by: list(shares), **fields, "uar_low": lows, "uar_high": highs}).set_index(by)
         columns = {
-            "reference": list(self.taken_for),
-            "count": totals,
-            "recall": correct / totals,
-            "precision": metrics.ratio(correct, claimed),
-            "f1": 2 * correct / (totals + claimed),
+            "reference": list(self.totals),
+            "count": list(self.totals.values()),
+            "recall": list(self.recall.values()),
+            "precision": np.array(list(self.precision.values()), float),
+            "f1": list(self.f1.values()),
         }
         return data_frame(columns).set_index("reference")
 
@@ -139,8 +135,12 @@ def results_of(outcomes: Outcomes, by: Sequence[str], unlabelled: int, seed: int
     labels, table = outcomes.labels, outcomes.table
     undecided = outcomes.predicted == len(labels)
     claimed = np.bincount(outcomes.predicted[~undecided], minlength=len(labels))
-    recalls = metrics.ratio(outcomes.correct, outcomes.totals).tolist()
-    unit, units = outcomes.units()
+    counts = {  # of each reference label: right answers, references and predictions
+        labels[index]: (int(outcomes.correct[index]), int(outcomes.totals[index]), int(claimed[index]))
+        for index in np.flatnonzero(outcomes.totals)
+    }
+    compared = {column: compare_groups(outcomes, table.merged(column)) for column in by}
+    unit, units = outcomes.units
     uars, accuracies = bootstrap.resample(outcomes.reference, [outcomes.right], units, seed)
     confidence = table.numbers("confidence")
     known = np.isfinite(confidence) & (outcomes.status == OK)
@@ -155,12 +155,15 @@ def results_of(outcomes: Outcomes, by: Sequence[str], unlabelled: int, seed: int
         resampled=unit,
         resampled_count=int(units.max()) + 1,
         labels=labels,
-        recall={labels[index]: recalls[index] for index in np.flatnonzero(outcomes.totals)},
+        recall={label: right / total for label, (right, total, _) in counts.items()},
+        precision={label: right / given if given else None for label, (right, _, given) in counts.items()},
+        f1={label: 2 * right / (total + given) for label, (right, total, given) in counts.items()},
         taken_for=_taken_for(outcomes),
         undecided=np.bincount(outcomes.reference[undecided], minlength=len(labels)).tolist(),
         statuses=dict(Counter(outcomes.status[undecided].tolist())),
         unlabelled=unlabelled,
-        breakdowns={column: breakdown(outcomes, table.merged(column)) for column in by},
+        breakdowns={column: shares for column, (shares, _) in compared.items()},
+        group_tests={column: test for column, (_, test) in compared.items()},
         confidence=_by_confidence(outcomes, confidence, known),
         ece=metrics.calibration_error(confidence[known], outcomes.right[known]) if probabilities else None,
         detection=_detection(outcomes),
@@ -177,20 +180,6 @@ def uar_of(scores: Scores) -> float:
     return Outcomes(table.take(counted)).uar
 
 
-def breakdown(outcomes: Outcomes, cells: np.ndarray) -> dict[Any, Share]:
-    """The results for each distinct value among the cells, which has one for each row."""
-    names, groups = np.unique(cells, return_inverse=True)
-    # Only the pairs of group and class that occur are counted, since both may be many.
-    pairs, pair_of = np.unique(groups * len(outcomes.labels) + outcomes.reference, return_inverse=True)
-    recalls = np.bincount(pair_of, outcomes.right) / np.bincount(pair_of)
-    owners = pairs // len(outcomes.labels)
-    sizes = np.bincount(groups)
-    uars = np.bincount(owners, recalls) / np.bincount(owners)
-    accuracies = np.bincount(groups, outcomes.right) / sizes
-    shares = map(Share, sizes.tolist(), uars.tolist(), accuracies.tolist())
-    return dict(zip(names.tolist(), shares, strict=True))
-
-
 def _taken_for(outcomes: Outcomes) -> dict[str, dict[str, int]]:
     labels = outcomes.labels
     counts = Counter(zip(outcomes.reference.tolist(), outcomes.predicted.tolist(), strict=True))
@@ -203,10 +192,10 @@ def _taken_for(outcomes: Outcomes) -> dict[str, dict[str, int]]:
 
 
 def _by_confidence(outcomes: Outcomes, confidence: np.ndarray, known: np.ndarray) -> list[Bin]:
-    """Equal ranges of confidence, without those that are empty."""
+    """Equal ranges of confidence, without those that are empty. The last includes its upper edge."""
     if not known.any():
         return []
-    edges = np.linspace(confidence[known].min(), confidence[known].max(), _BINS + 1).tolist()
+    edges = metrics.round_edges(confidence[known].min(), confidence[known].max(), _MOST_BINS)
     bins = np.where(known, np.searchsorted(edges[1:-1], confidence, "right"), -1)
     return [Bin(edges[n], edges[n + 1], share) for n, share in breakdown(outcomes, bins).items() if n >= 0]
 

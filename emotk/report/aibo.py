@@ -8,7 +8,7 @@ from emotk.evaluation.comparison import Comparison
 from emotk.evaluation.results import Bin
 from emotk.report import plots
 from emotk.report.document import Figure, Heading, Part, Table, percent
-from emotk.report.results import describe_comparison
+from emotk.report.sections import describe_comparison
 
 
 class System(NamedTuple):

@@ -18,6 +18,10 @@ class Heading(NamedTuple):
     text: str
 
 
+class Lines(NamedTuple):
+    items: Sequence[str]  # each starts a line in a page too, whereas a paragraph flows
+
+
 class Figure(NamedTuple):
     caption: str
     draw: canvas.Draw  # text has no figures, and so does not wait for matplotlib
@@ -45,7 +49,7 @@ class Markup(NamedTuple):
 
 
 Part = (
-    str | Markup | Heading | Figure | Cards | Table | ExportOnly | list["Part"]
+    str | Markup | Heading | Lines | Figure | Cards | Table | ExportOnly | list["Part"]
 )  # a list stands side by side
 
 
@@ -73,6 +77,8 @@ def _text(part: Part) -> str:
             return f"{words}\n{'-' * len(words)}"
         case Figure() | Markup() | ExportOnly():
             return ""
+        case Lines(items):
+            return "\n".join(items)
         case Cards(items):
             return "\n".join(f"{name:<9}{value:>7}   {remark}".rstrip() for name, value, remark in items)
         case Table(rows, caption=caption, left=left):
@@ -104,6 +110,8 @@ def _html(part: Part) -> str:
     match part:
         case Heading(words):
             return _element("h2", words)
+        case Lines(items):
+            return f"<p>{'<br>'.join(map(escape, items))}</p>"
         case Markup(html):
             return html
         case Figure(caption, draw):

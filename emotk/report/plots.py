@@ -1,20 +1,24 @@
 """The plots of an evaluation. Each function is for a `Figure` of a document to call."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from itertools import cycle
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from emotk.evaluation.detection import Detection
+from emotk.evaluation.groups import Share
 from emotk.evaluation.results import Bin, Results
-from emotk.report.canvas import ACCENT, GRID, INK, new_axes, short
+from emotk.evaluation.thresholds import Alert
+from emotk.report.canvas import ACCENT, COLOURS, GRID, INK, new_axes, new_panels, short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 NO_DECISION = "(none)"
+_LINE_STYLES = "-", "--", ":"  # for more curves than there are colours
 _NUMBERED = 15  # classes, beyond which a confusion matrix has no room for numbers
 
 
@@ -62,6 +66,53 @@ def bars(values: Mapping[str, float], quantity: str, overall: float) -> "Axes":
     axes.set_yticks(range(len(values)), [short(name or "(blank)") for name in values])
     axes.set(xlim=(0, 112), ylim=(len(values) - 0.4, -0.6), xticks=range(0, 101, 20))
     axes.set_xlabel(f"{quantity} % (dashed: overall UAR)")
+    return axes
+
+
+def intervals(groups: Sequence[tuple[str, Share]], overall: float) -> "Axes":
+    """Each group's UAR as a dot on its interval, with the overall UAR as a line."""
+    axes = new_axes(4.2, min(1.1 + 0.24 * len(groups), 40))
+    bounds = 100 * np.array([share.uar_interval or (np.nan, np.nan) for _, share in groups])
+    axes.hlines(range(len(groups)), *bounds.T, color=INK, linewidth=1.5)
+    axes.plot([100 * share.uar for _, share in groups], range(len(groups)), "o", color=INK, clip_on=False)
+    axes.axvline(100 * overall, color=ACCENT, linestyle="--", linewidth=1)
+    axes.set_yticks(range(len(groups)), [short(name) for name, _ in groups])
+    axes.set(xlim=(0, 100), ylim=(len(groups) - 0.4, -0.6), xlabel="UAR % (dashed: overall)")
+    axes.grid(axis="x", color=GRID)
+    return axes
+
+
+def thresholds(alerts: Mapping[str, Alert]) -> "Axes":
+    """A panel for each class. Two abreast stay legible on a phone, and fit a paper's column."""
+    rows = math.ceil(len(alerts) / 2)
+    panels = new_panels(4.6, 0.6 + 1.35 * rows, rows, 2)
+    for axes, (label, alert) in zip(panels, alerts.items(), strict=False):
+        axes.plot(
+            alert.thresholds, 100 * np.array(alert.precision, float), label="precision %", clip_on=False
+        )
+        axes.plot(alert.thresholds, 100 * np.array(alert.recall), "--", label="recall %", clip_on=False)
+        axes.set(xlim=(0, 1), ylim=(0, 100), xticks=np.linspace(0, 1, 6), yticks=range(0, 101, 25))
+        axes.set_title(short(label), size="medium")
+        axes.grid(color=GRID)
+    for axes in panels[len(alerts) :]:
+        axes.set_axis_off()
+    figure: Any = panels[0].figure
+    figure.supxlabel("threshold", size="medium")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
+    return panels[0]
+
+
+def precision_recall(alerts: Mapping[str, Alert]) -> "Axes":
+    legend_rows = math.ceil(len(alerts) / 2)
+    axes, curves = new_axes(4.2, 3.7 + 0.2 * legend_rows), []
+    for number, alert in enumerate(alerts.values()):
+        points = 100 * np.array([alert.recall, alert.precision], float)
+        style = _LINE_STYLES[number // len(COLOURS) % len(_LINE_STYLES)]
+        middle = [alert.thresholds.index(0.5)]
+        curves += axes.plot(*points, linestyle=style, marker="o", markevery=middle, clip_on=False)
+    axes.set(xlim=(0, 100), ylim=(0, 100), xlabel="recall %", ylabel="precision %")
+    axes.grid(color=GRID)
+    axes.figure.legend(curves, list(map(short, alerts)), loc="outside lower center", ncols=2, frameon=False)
     return axes
 
 

@@ -1,23 +1,30 @@
-"""The report of an evaluation."""
+"""The report of an evaluation: as text, as a page, as files for a paper, or as JSON."""
 
 import json
-from collections.abc import Mapping
+import sys
+from collections.abc import Sequence
 from dataclasses import asdict
-from functools import partial
+from typing import TYPE_CHECKING
 
-from emotk.errors import count
-from emotk.evaluation.comparison import Comparison
-from emotk.evaluation.detection import Detection
-from emotk.evaluation.results import MAX_MATRIX, Results, Share
+from emotk.errors import UsageError, count, some
+from emotk.evaluation.doubts import SHOWN
+from emotk.evaluation.origin import Origin
+from emotk.evaluation.results import MAX_MATRIX, Results
 from emotk.formats.files import PathLike
-from emotk.report import document, plots
-from emotk.report.document import Cards, Figure, Heading, Part, Table, percent
+from emotk.report import document, sections
+from emotk.report.document import Cards, ExportOnly, Lines, Part, Table, percent
 
-_SQUARE = 20  # classes, beyond which a table of all their confusions is too wide to read
-_MOST_DRAWN = 200  # classes or groups, beyond which a plot has no room to name each
+if TYPE_CHECKING:
+    from emotk.data.corpus import Data
+    from emotk.evaluation.answers import Answers
+
+ALL_DOUBTS = sys.maxsize
+_MOST_NAMED = 4  # models, sets of data or files
+_MOST_CLIPS = 200  # in a page
+_NO_PROBABILITIES = "That needs each class's probability, from 0 to 1, in columns such as p_anger."
 
 
-def as_text(results: Results, *, confidence: bool = False) -> str:
+def as_text(results: Results, *, confidence: bool = False, thresholds: bool = False, doubts: int = 0) -> str:
     """Set out results as emo-results prints them.
 
     Parameters
@@ -26,16 +33,32 @@ def as_text(results: Results, *, confidence: bool = False) -> str:
         From `evaluate`.
     confidence
         Add the UAR in each range of confidence.
+    thresholds
+        Add each class's precision and recall at four thresholds.
+    doubts
+        Add up to so many of the labels most in doubt.
 
     Returns
     -------
     str
         Plain text.
     """
-    return document.text(parts_of(results, confidence))
+    parts = parts_of(results, confidence=confidence, thresholds=thresholds, doubts=doubts)
+    if thresholds and not results.alerts:
+        parts.append(f"There are no figures by threshold. {_NO_PROBABILITIES}")
+    if doubts and results.doubts is None:
+        parts.append(f"There is no list of labels in doubt. {_NO_PROBABILITIES}")
+    return document.text(parts)
 
 
-def as_html(results: Results, title: str = "Results") -> str:
+def as_html(
+    results: Results,
+    title: str = "Results",
+    *,
+    doubts: int = SHOWN,
+    audio: "Data | Answers | None" = None,
+    channel: int | str | None = None,
+) -> str:
     """Set out results as one self-contained page, with plots.
 
     Parameters
@@ -44,13 +67,21 @@ def as_html(results: Results, title: str = "Results") -> str:
         From `evaluate`.
     title
         Of the page.
+    doubts
+        Show up to so many of the labels most in doubt.
+    audio
+        The manifests or folders that were decoded, or their scores. The page then **contains** the recordings whose
+        labels are in doubt, up to 30 s of each, with players. Otherwise it holds no audio.
+    channel
+        For those recordings, if their channels differ: a number from 1, or ``"mix"``.
 
     Returns
     -------
     str
         HTML.
     """
-    return document.page(title, parts_of(results, confidence=True))
+    sounds = [] if audio is None else _sounds(results, doubts, audio, channel)
+    return document.page(title, parts_of(results, doubts=doubts, sounds=sounds))
 
 
 def export_report(results: Results, folder: PathLike) -> None:
@@ -65,7 +96,7 @@ def export_report(results: Results, folder: PathLike) -> None:
     """
     from emotk.report.export import export_parts
 
-    export_parts(parts_of(results, confidence=True), folder)
+    export_parts(parts_of(results), folder)
 
 
 def as_json(results: Results) -> str:
@@ -80,68 +111,74 @@ def as_json(results: Results) -> str:
     return "{\n  " + ",\n  ".join(members) + "\n}\n"
 
 
-def parts_of(results: Results, confidence: bool) -> list[Part]:
-    parts: list[Part] = [_headline(results), *results.caveats, _notes(results)]
+def parts_of(
+    results: Results,
+    *,
+    confidence: bool = True,
+    thresholds: bool = True,
+    doubts: int = ALL_DOUBTS,
+    sounds: Sequence[str] = (),
+) -> list[Part]:
+    """The whole report, or without the sections that text leaves out unless asked."""
+    parts: list[Part] = [
+        *_headline(results),
+        *results.caveats,
+        describe_origin(results.origin),
+        _notes(results),
+    ]
     if results.against:
-        parts += [Heading("Against the other system"), describe_comparison(results.against)]
+        parts += sections.against(results.against)
     if results.detection:
-        parts += [Heading("Enrolled or unknown"), *_detection(results.detection)]
-    figures: list[Part] = [_rates("Recall of each class", results.recall, "recall", results.uar)]
-    if len(results.labels) <= _MOST_DRAWN:
-        matrix = Figure("Confusions, in % of each reference class", partial(plots.confusion, results))
-        figures = [matrix, *figures]
-    table = _confusion(results) if len(results.labels) <= _SQUARE else _classes(results)
-    parts += [Heading("Classes"), figures, table]
+        parts += sections.strangers(results.detection)
+    parts += sections.classes(results)
+    if thresholds and results.alerts:
+        parts += sections.thresholds(results.alerts)
     if confidence and results.confidence:
-        shares = {f"{span.low:.4f} to {span.high:.4f}": span.share for span in results.confidence}
-        plot = Figure(
-            "UAR by confidence; areas show counts", partial(plots.confidence, {"": results.confidence})
-        )
-        if results.ece is None:
-            calibration = "These confidences are not probabilities, so there is no calibration error."
-        else:
-            calibration = f"Expected calibration error: {results.ece:.3f}."
-        parts += [Heading("By confidence"), calibration, [plot, _breakdown("confidence", shares)]]
+        parts += sections.confidence(results.confidence, results.ece)
     for column, shares in results.breakdowns.items():
-        uars = {name: share.uar for name, share in shares.items()}
-        plot = _rates(f"UAR by {column}", uars, "UAR", results.uar)
-        parts += [Heading(f"By {column}"), [plot, _breakdown(column, shares)]]
+        parts += sections.groups(column, shares, results.group_tests[column], results.uar)
+    if doubts and results.doubts is not None:
+        parts += sections.doubts(results.doubts[:doubts], sounds)
     return parts
 
 
-def _rates(caption: str, rates: Mapping[str, float], quantity: str, overall: float) -> Figure:
-    draw = plots.bars if len(rates) <= _MOST_DRAWN else plots.histogram
-    return Figure(caption, partial(draw, rates, quantity, overall))
+def describe_origin(origin: Origin) -> Lines:
+    """Lines that name the model, the data and the files of predictions, as far as they are known."""
+    unnamed = "not named in the predictions"
+    folds = f"; tested in {origin.folds} folds" if origin.folds > 1 else ""
+    lines = [
+        f"Model: {some(origin.models, _MOST_NAMED) or unnamed}",
+        f"Data: {some(origin.data, _MOST_NAMED) or unnamed}{folds}",
+    ]
+    if origin.files:
+        lines.append(f"Predictions: {some(origin.files, _MOST_NAMED)}")
+    return Lines(lines)
 
 
-def describe_comparison(comparison: Comparison) -> str:
-    low, high = (f"{100 * bound:+.1f}" for bound in comparison.interval)
-    return (
-        f"The UAR differs from {percent(comparison.uar)}% by {100 * comparison.difference:+.1f} points.\n"
-        f"Paired bootstrap: 95% interval {low} to {high}, two-sided p = {comparison.bootstrap_p:.2g}.\n"
-        f"McNemar's test of the accuracies: two-sided p = {comparison.mcnemar_p:.2g}.\n"
-        f"Binomial test, which takes UAR for accuracy: one-sided p = {comparison.binomial_p:.2g}."
-    )
-
-
-def _headline(results: Results) -> Cards:
-    def interval(bounds: tuple[float, float]) -> str:
-        return f"95% interval {percent(bounds[0])} to {percent(bounds[1])}"
-
-    return Cards(
-        [
-            ("UAR", f"{percent(results.uar)}%", interval(results.uar_interval)),
-            ("Accuracy", f"{percent(results.accuracy)}%", interval(results.accuracy_interval)),
-            ("Macro-F1", f"{percent(results.macro_f1)}%", ""),
-        ]
-    )
+def _headline(results: Results) -> list[Part]:
+    measures = [
+        ("UAR", results.uar, results.uar_interval),
+        ("Accuracy", results.accuracy, results.accuracy_interval),
+    ]
+    cards, rows = [], [["measure", "%", "95% low", "95% high"]]
+    for name, value, (low, high) in measures:
+        cards.append((name, f"{percent(value)}%", f"95% interval {percent(low)} to {percent(high)}"))
+        rows.append([name, percent(value), percent(low), percent(high)])
+    cards.append(("Macro-F1", f"{percent(results.macro_f1)}%", ""))
+    rows.append(["Macro-F1", percent(results.macro_f1), "", ""])
+    caption = ". ".join(describe_origin(results.origin).items)
+    return [Cards(cards), ExportOnly(Table(rows, "summary", caption))]
 
 
 def _notes(results: Results) -> str:
+    classes = len(results.recall)
     lines = [
-        f"{count(results.count, 'utterance')} of {count(len(results.recall), 'class')}; "
-        f"intervals from resampling {count(results.resampled_count, results.resampled)}."
+        f"{count(results.count, 'utterance')} of {count(classes, 'class')}; "
+        f"intervals from resampling {count(results.resampled_count, results.resampled)}.",
+        "UAR, the unweighted average recall, is the mean of the classes' recalls, so every class counts the same.",
     ]
+    if classes > 1:
+        lines.append(f"Guessing among these classes gives a UAR of {percent(1 / classes)}%.")
     if results.statuses:
         causes = ", ".join(f"{number} {status}" for status, number in results.statuses.items())
         lines.append(f"No decision, counted as errors: {causes}.")
@@ -150,38 +187,14 @@ def _notes(results: Results) -> str:
     return "\n".join(lines)
 
 
-def _confusion(results: Results) -> Table:
-    columns, counts = plots.confusion_counts(results)
-    rows = [["reference \\ predicted", *columns, "count", "recall %"]]
-    for (label, recall), row in zip(results.recall.items(), counts, strict=True):
-        rows.append([label, *map(str, row), str(row.sum()), percent(recall)])
-    return Table(rows)
+def _sounds(results: Results, shown: int, audio: "Data | Answers", channel: int | str | None) -> list[str]:
+    from emotk.report.clips import clips_of
 
-
-def _classes(results: Results) -> Table:
-    rows = [["reference", "count", "recall %", "most often taken for"]]
-    undecided = dict(zip(results.labels, results.undecided, strict=True))
-    for label, total in results.totals.items():
-        errors = [(times, other) for other, times in results.taken_for[label].items() if other != label]
-        times, other = max([*errors, (undecided[label], plots.NO_DECISION)])
-        rows.append(
-            [label, str(total), percent(results.recall[label]), f"{other} ({times})" if times else ""]
+    if results.doubts is None:
+        raise UsageError(f"The audio is for the labels in doubt. {_NO_PROBABILITIES}")
+    ids = [doubt.id for doubt in results.doubts[:shown]]
+    if len(ids) > _MOST_CLIPS:
+        raise UsageError(
+            f"A page holds up to {_MOST_CLIPS} recordings, not {len(ids):,}. Ask for fewer --doubts."
         )
-    return Table(rows)
-
-
-def _detection(detection: Detection) -> list[Part]:
-    return [
-        f"Equal error rate {percent(detection.eer)}%, on {count(detection.enrolled, 'utterance')} of enrolled "
-        f"speakers and {detection.strangers:,} of strangers.\n"
-        f"As decided: {percent(detection.false_accept)}% false accepts, "
-        f"{percent(detection.false_reject)}% false rejects.",
-        Figure("Detection error trade-off", partial(plots.trade_off, detection)),
-    ]
-
-
-def _breakdown(column: str, shares: dict[str, Share]) -> Table:
-    rows = [[column, "count", "UAR %", "accuracy %"]]
-    for name, share in shares.items():
-        rows.append([name or "(blank)", str(share.count), percent(share.uar), percent(share.accuracy)])
-    return Table(rows)
+    return clips_of(ids, audio, channel) if ids else []

@@ -9,6 +9,7 @@ from emotk import defaults, storage
 from emotk.errors import DataError, UsageError, some
 from emotk.evaluation import ensemble
 from emotk.evaluation.calibration import labelled_rows
+from emotk.evaluation.origin import with_ensemble_origin
 from emotk.evaluation.predictions import cleaned
 from emotk.evaluation.results import uar_of
 from emotk.evaluation.scores import OK, Scores
@@ -115,6 +116,7 @@ def _stacked(tables: Sequence[Scores]) -> np.ndarray:
 def _table(tables: Sequence[Scores], probabilities: np.ndarray) -> Scores:
     first, decided = tables[0], np.any([table.ok for table in tables], axis=0)
     probabilities[~decided] = np.nan
+    utterances = with_ensemble_origin([table.utterances for table in tables])
     return Scores.of_probabilities(
-        first.utterances, first.by, first.labels, np.where(decided, OK, first.status), probabilities
+        utterances, first.by, first.labels, np.where(decided, OK, first.status), probabilities
     )

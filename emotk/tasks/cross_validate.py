@@ -19,6 +19,7 @@ from emotk.evaluation.classes import restricted
 from emotk.evaluation.cross_corpus import holds_out_corpora, shared_classes
 from emotk.evaluation.folds import FOLD, held_out_groups, report_leaks, with_folds
 from emotk.evaluation.labelling import Columns, Labelling
+from emotk.evaluation.origin import model_title, public_name, with_origin
 from emotk.features.table import Features
 from emotk.formats.files import PathLike
 from emotk.label_map import MapRequest
@@ -140,7 +141,10 @@ def cross_validate(
         tables = [replace(scores.with_labels(labels), valid_uar=math.nan) for scores in tables]
     scores = in_order(concatenate(tables), corpus.utterances.ids)
     utterances = recogniser.with_references(scores.utterances.without([COPY_OF, CONDITION]))
-    return replace(scores, utterances=utterances)
+    title = model_title("", system if isinstance(system, str) else type(system).__name__, trainer.front_ends)
+    if normalised := features.stream().normalised:
+        title += f", normalised by {normalised.by}"
+    return replace(scores, utterances=with_origin(utterances, title, public_name(corpus.source)))
 
 
 def _run_fold(

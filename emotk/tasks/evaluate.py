@@ -9,6 +9,8 @@ from emotk.errors import DataError, UsageError, check_seed, count, some
 from emotk.evaluation.caveats import caveats_of, outside_classes
 from emotk.evaluation.classes import were_offered, with_mapped_labels
 from emotk.evaluation.comparison import compare
+from emotk.evaluation.doubts import ROW, doubts_of, how_many
+from emotk.evaluation.origin import origin_of, predictions_with_origin, public_name
 from emotk.evaluation.outcomes import Outcomes
 from emotk.evaluation.predictions import (
     counted_once,
@@ -22,8 +24,10 @@ from emotk.evaluation.predictions import (
 )
 from emotk.evaluation.results import Results, results_of
 from emotk.evaluation.scores import Scores
+from emotk.evaluation.thresholds import alerts_of
 from emotk.formats.files import PathLike
 from emotk.label_map import LabelMap, MapRequest
+from emotk.speakers import CORPUS
 from emotk.utterances import Utterances, column_names
 
 log = logging.getLogger(__name__)
@@ -38,6 +42,9 @@ def evaluate(
     by: str | Sequence[str] = (),
     label: str | None = None,
     map: MapRequest = None,
+    doubts: int | str | None = None,
+    model_name: str | None = None,
+    data_name: str | None = None,
     seed: int = defaults.SEED,
 ) -> Results:
     """Measures predictions against their references.
@@ -49,12 +56,16 @@ def evaluate(
     against : the same, optional
         Another system's predictions of the same utterances, to test the difference from.
     by : str or sequence of str
-        Columns to break the results down by, such as "speaker".
+        Columns to break the results down by, such as "speaker". Without any, several corpora are told apart.
     label : str, optional
         Another label to measure: "gender" compares the columns `predicted_gender` and `gender`.
     map : mapping or str, optional
         Labels to rename in both the references and the predictions, as for `train`. Dropping a label leaves out
         the utterances that have it as their reference.
+    doubts : int or str, optional
+        How many of the labels most in doubt to list, or a share such as "5%". By default 5%, or 20 if that is more.
+    model_name, data_name : str, optional
+        What the report calls the model and the data, in place of what the predictions say.
     seed : int
         For the bootstrap.
 
@@ -91,12 +102,19 @@ def evaluate(
             f"{some(sorted(set(table['reference'][known])))}.\nGive them the same names with --map OLD=NEW."
         )
     outcomes = Outcomes(table.take(counted))
-    results = results_of(outcomes, columns, int((~known).sum()), seed)
+    if not columns and len(set(outcomes.table.get(CORPUS))) > 1:
+        columns = (CORPUS,)
+    results = replace(
+        results_of(outcomes, columns, int((~known).sum()), seed),
+        alerts=alerts_of(outcomes, classes),
+        doubts=doubts_of(outcomes, classes, how_many(doubts, len(outcomes.table))),
+        origin=origin_of(ours, model_name, data_name),
+    )
     caveats = caveats_of(outcomes, classes)
     if (outside := known & ~counted).any():
         caveats.insert(0, outside_classes(table["reference"][outside].tolist(), classes))
     if others:
-        other, other_classes = _pool(others, label_map, columns)
+        other, other_classes = _pool(others, label_map, column_names(by or ()))
         theirs = Outcomes(_with_references(other, table).take(counted))
         results = replace(results, against=compare(outcomes, theirs, seed))
         more = [caveat for caveat in caveats_of(theirs, other_classes) if caveat not in caveats]
@@ -119,6 +137,9 @@ def _tables(predictions: Predictions | Sequence[Predictions], label: str | None)
             table = of_label(table, label.lower())
         if "predicted" not in table:
             raise DataError(f"{table.source} has no column 'predicted'. It has: {some(table.columns)}.")
+        if not all(table.get("id")):
+            place = f" of {name}" if len(predictions) > 1 and (name := public_name(table.source)) else ""
+            table = table.assign(**{ROW: [f"row {number}{place}" for number in range(1, len(table) + 1)]})
         tables.append(tidied(table, model_classes(table)))
     return tables
 
@@ -141,18 +162,25 @@ def _pool(
         if not any(map(len, tables)):
             raise DataError(f"The map drops every utterance of {tables[0].source}.")
     class_lists = [model_classes(table) for table in tables]
-    tables = [without_probabilities(table, listed) for table, listed in zip(tables, class_lists, strict=True)]
     classes = {name for listed in class_lists for name in listed} if all(class_lists) else set()
+    tables = [_with_probabilities_of(table, classes) for table in tables]
     tables = counted_once(tables, by)
     # A model that names speakers has one person for each name, whichever table the name is in.
     join = Utterances.concatenate if all(map(identifies_speakers, tables)) else Utterances.pool
     return with_spelling(join(tables), classes), classes
 
 
+def _with_probabilities_of(table: Utterances, classes: set[str]) -> Utterances:
+    """With a column for each of the classes, and no others. A fold's model may have lacked one."""
+    listed = model_classes(table)
+    zeros = {f"p_{label}": ["0"] * len(table) for label in classes.difference(listed)}
+    return without_probabilities(table, [label for label in listed if label not in classes]).assign(**zeros)
+
+
 def _as_table(predictions: Predictions) -> Utterances:
     found = storage.load_as(predictions, "scores", "predictions")
     if isinstance(found, Scores):
-        return found.predictions()
+        return predictions_with_origin(found)
     if not isinstance(found, Utterances):
         raise UsageError(
             f"Pass scores, a table or a path, not {type(found).__name__}. Utterances.of makes a table."

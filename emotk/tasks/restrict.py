@@ -115,6 +115,10 @@ class Restricted(Recogniser):
         return self.inner.fewest_frames
 
     @property
+    def title(self) -> str:
+        return self.inner.title
+
+    @property
     def whole(self) -> bool:
         return self.inner.whole
 
