@@ -54,6 +54,7 @@ from .tasks.decode import decode as decode
 from .tasks.diarise import diarise as diarise
 from .tasks.estimator import Classifier as Classifier
 from .tasks.evaluate import evaluate as evaluate
+from .tasks.evaluate_by_time import evaluate_by_time as evaluate_by_time
 from .tasks.restrict import restrict as restrict
 from .tasks.select import select as select
 from .tasks.summary.table import Summary as Summary

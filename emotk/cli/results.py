@@ -15,6 +15,7 @@ from emotk.cli._command import command
     "emo-decode model.h5 test.csv | emo-results - --thresholds",
     "emo-xval labels.csv | emo-results - --doubts 30 --html check.html --audio labels.csv",
     "emo-results hybrid.csv --against gmm.csv",
+    "emo-results timeline.csv --reference truth.rttm",
 )
 @click.argument("scores", nargs=-1, required=True)
 @click.option(
@@ -39,6 +40,18 @@ from emotk.cli._command import command
     help="List the labels that are most likely to be wrong: so many, or this share.",
 )
 @click.option("--label", metavar="COLUMN", help="Measure predicted_COLUMN against COLUMN: gender or emotion.")
+@click.option(
+    "--reference",
+    multiple=True,
+    metavar="FILE",
+    help="Score timelines or turns by time against these true segments: a manifest, RTTM, a TextGrid or a folder.",
+)
+@click.option(
+    "--collar",
+    type=click.FloatRange(min=0),
+    metavar="SECONDS",
+    help="With --reference, do not score so long on each side of its borders; 0.25 is usual.",
+)
 @options.label_map
 @options.html
 @click.option(
@@ -61,6 +74,8 @@ def main(
     against: tuple[str, ...],
     thresholds: bool,
     confidence: bool,
+    reference: tuple[str, ...],
+    collar: float | None,
     html: str | None,
     audio: tuple[str, ...],
     channel: str | None,
@@ -83,11 +98,25 @@ def main(
         raise click.UsageError("--audio is for the page of --html, and --channel is for --audio.")
     kind = "json" if as_json or output.lower().endswith(".json") else "report"
     outputs.check(output, kind, html=html)
-    ours, theirs = (
-        [loading.load(name, "scores", "predictions") for name in names] for names in (scores, against)
-    )
-    columns = [name for names in by for name in names.split(",")]
-    results = emotk.evaluate(ours, against=theirs or None, by=columns, **settings)
+    results: Any
+    if reference:
+        if by or against or thresholds or confidence or audio or settings["doubts"]:
+            raise click.UsageError(
+                "--by, --against, --thresholds, --confidence, --doubts and --audio are for utterances, "
+                "and --reference scores by time."
+            )
+        found = [loading.load(name) for name in scores]
+        results = emotk.evaluate_by_time(
+            found, reference, label=settings["label"], map=settings["map"], collar=collar or 0
+        )
+    elif collar is not None:
+        raise click.UsageError("--collar is for --reference.")
+    else:
+        ours, theirs = (
+            [loading.load(name, "scores", "predictions") for name in names] for names in (scores, against)
+        )
+        columns = [name for names in by for name in names.split(",")]
+        results = emotk.evaluate(ours, against=theirs or None, by=columns, **settings)
     doubts = 0 if settings["doubts"] is None else report.ALL_DOUBTS
     page = html and report.as_html(
         results, title, doubts=doubts or SHOWN, audio=audio or None, channel=channel

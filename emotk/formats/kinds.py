@@ -66,7 +66,8 @@ _OPENINGS = {
     "summary text": rb"Recording +(Speaker +)?(Status +)?Length +Talk",
     "textgrid": rb'File type = "ooTextFile"\s+Object class = "TextGrid"',
     "rttm": rb"SPEAKER \S+ \d+ [\d.]+ [\d.]+ <NA> <NA> |;; Speakers' turns\n",
-    "report": rb"UAR +\S+% +95% interval|.* All figures are (test UAR|accuracies) in %\.\n",
+    "report": rb"UAR +\S+% +95% interval|.* All figures are (test UAR|accuracies) in %\.\n"
+    rb"|(Speaker|Label) +\S+% +of (speech|labelled) time",
     "page": rb'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<meta name="viewport" [^>]*>\n<title>',
 }
 
@@ -151,7 +152,11 @@ def _json_kind(source: Source) -> str | None:
         keys = json.loads(source.text()).keys()
     except (ValueError, RecursionError):
         return None
-    return "json" if {"uar", "uar_interval", "accuracy"} <= keys else None
+    return (
+        "json"
+        if {"uar", "uar_interval", "accuracy"} <= keys or {"collar", "speakers", "labels"} <= keys
+        else None
+    )
 
 
 def _csv_kind(source: Source) -> str | None:

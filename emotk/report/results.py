@@ -7,11 +7,13 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from emotk.errors import UsageError, count, some
+from emotk.evaluation.by_time import TimeResults
 from emotk.evaluation.doubts import SHOWN
 from emotk.evaluation.origin import Origin
 from emotk.evaluation.results import MAX_MATRIX, Results
 from emotk.formats.files import PathLike
 from emotk.report import document, sections
+from emotk.report.by_time import time_parts
 from emotk.report.document import Cards, ExportOnly, Lines, Part, Table, percent
 
 if TYPE_CHECKING:
@@ -24,7 +26,9 @@ _MOST_CLIPS = 200  # in a page
 _NO_PROBABILITIES = "That needs each class's probability, from 0 to 1, in columns such as p_anger."
 
 
-def as_text(results: Results, *, confidence: bool = False, thresholds: bool = False, doubts: int = 0) -> str:
+def as_text(
+    results: Results | TimeResults, *, confidence: bool = False, thresholds: bool = False, doubts: int = 0
+) -> str:
     """Set out results as emo-results prints them.
 
     Parameters
@@ -43,6 +47,8 @@ def as_text(results: Results, *, confidence: bool = False, thresholds: bool = Fa
     str
         Plain text.
     """
+    if isinstance(results, TimeResults):
+        return document.text(time_parts(results))
     parts = parts_of(results, confidence=confidence, thresholds=thresholds, doubts=doubts)
     if thresholds and not results.alerts:
         parts.append(f"There are no figures by threshold. {_NO_PROBABILITIES}")
@@ -52,7 +58,7 @@ def as_text(results: Results, *, confidence: bool = False, thresholds: bool = Fa
 
 
 def as_html(
-    results: Results,
+    results: Results | TimeResults,
     title: str = "Results",
     *,
     doubts: int = SHOWN,
@@ -80,11 +86,13 @@ def as_html(
     str
         HTML.
     """
+    if isinstance(results, TimeResults):
+        return document.page(title, time_parts(results))
     sounds = [] if audio is None else _sounds(results, doubts, audio, channel)
     return document.page(title, parts_of(results, doubts=doubts, sounds=sounds))
 
 
-def export_report(results: Results, folder: PathLike) -> None:
+def export_report(results: Results | TimeResults, folder: PathLike) -> None:
     """Write every table of the report as CSV and LaTeX, and every figure as SVG and PDF.
 
     Parameters
@@ -96,11 +104,13 @@ def export_report(results: Results, folder: PathLike) -> None:
     """
     from emotk.report.export import export_parts
 
-    export_parts(parts_of(results), folder)
+    export_parts(time_parts(results) if isinstance(results, TimeResults) else parts_of(results), folder)
 
 
-def as_json(results: Results) -> str:
+def as_json(results: Results | TimeResults) -> str:
     """`results.as_dict()` as JSON. Each row of the confusion matrix is one line, and is made only for that."""
+    if isinstance(results, TimeResults):
+        return json.dumps(results.as_dict(), indent=2) + "\n"
     values = {name: json.dumps(value, indent=2) for name, value in asdict(results).items()}
     members = [f'"{name}": {value}'.replace("\n", "\n  ") for name, value in values.items()]
     if len(results.labels) <= MAX_MATRIX:
