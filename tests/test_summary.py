@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import emotk
-from tests.conftest import run_in_process
+from tests.conftest import ROOT, run_in_process
 
 CALL = """id,status,predicted,start,end,confidence,p_anger,p_neutral,p_sadness,team,speaker
 call,no-speech,,0.00,1.00,,,,,north,
@@ -77,15 +78,16 @@ def test_a_call_worked_by_hand():
     summary = emotk.summarise("call.csv", alerts=["anger=0.7", "neutral<0.25"])
     assert rows_of(summary) == rows
     assert summary.to_pandas()["alert_anger_seconds"].sum() == 4
-    assert emotk.summary_text(summary).splitlines()[1].split()[:7] == [
-        "call",
-        "Ada",
-        "ok",
-        "0:20",
-        "0:10",
-        "2",
-        "(0:04)",
-    ]
+    titles, first = (re.split("  +", line) for line in emotk.summary_text(summary).splitlines()[:2])
+    shown = dict(zip(titles, first, strict=True))
+    assert [shown["Talk"], shown["anger"], shown["anger ≥ 70%"]] == ["0:10", "60%", "2 (4.0 s)"]
+
+
+def test_a_stored_summary_may_be_replaced_and_its_columns_stay():
+    stored = (ROOT / "tests/format2/summary.csv").read_text()
+    Path("summary.csv").write_text(stored)
+    assert run_in_process("summary call.csv ratings.csv --alert anger=0.7 -o summary.csv").exit_code == 0
+    assert Path("summary.csv").read_text() == stored
 
 
 def test_numbers_worked_by_hand():

@@ -126,10 +126,10 @@ def test_the_index_sorts_filters_and_leads_to_each_recording(visit, folder, name
     names = page.locator("tbody th")
     page.get_by_role("button", name="Recording").click()
     assert names.all_inner_texts() == ["broken", "call", "call", "call9", "call10"]
-    page.get_by_role("button", name="Alerts: anger").click()
+    page.get_by_role("button", name="anger ≥ 70%").click()
     by_alerts = ["call", "call10", "call", "call9", "broken"]
     assert names.all_inner_texts() == by_alerts
-    page.get_by_role("link", name="2 (0:10)").click()
+    page.get_by_role("link", name="2 (10.3 s)").click()
     assert position(page) == "0:20, Speaker 2, anger 90%"
     page.go_back()
     page.wait_for_selector("#recordings")
@@ -180,3 +180,30 @@ def test_linked_audio_plays(visit, folder, monkeypatch):
     page.keyboard.press("k")
     wait_until_played(page, 30.05)
     assert page.get_attribute("audio", "src") == (folder / "call.wav").as_uri()
+
+
+def test_an_hour_is_summed_up_in_columns_and_can_be_dragged_and_zoomed(visit, folder):
+    """In its first half, three spans of four are angry. In its second, one is."""
+    answers = {True: "anger,{},{},0.9,0.1", False: "neutral,{},{},0.1,0.9"}
+    spans = [answers[row % 4 < (3 if row < 900 else 1)].format(2 * row, 2 * row + 2) for row in range(1800)]
+    page = visit(page_of(HEADER + "".join(f"hour,ok,{span},,,\n" for span in spans), folder))
+    page.keyboard.press("0")
+    painted(page)
+    lane, styles = page.get_by_role("img", name="1,800 spans"), styles_of(["anger", "neutral"])
+    assert colour_at(lane, 0.256, 0.55) == colour_at(lane, 0.756, 0.9) == styles["anger"].colour
+    assert colour_at(lane, 0.256, 0.2) == colour_at(lane, 0.756, 0.55) == styles["neutral"].colour
+
+    box = lane.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + 20)
+    page.keyboard.down("Control")
+    page.mouse.wheel(0, -400)
+    page.wait_for_selector("#window")
+    frame = "['left', 'width'].map((side) => parseFloat(document.querySelector('#window').style[side]))"
+    left, width = page.evaluate(frame)
+    assert width < 50 and left + width / 2 == pytest.approx(50, abs=0.5)
+    page.mouse.down()
+    page.mouse.move(box["x"], box["y"] + 20, steps=2)
+    page.mouse.up()
+    painted(page)
+    assert page.evaluate(frame) == pytest.approx([left + width / 2, width], abs=0.5)
+    assert position(page).startswith("0:00")  # a drag is no click

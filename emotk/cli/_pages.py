@@ -50,12 +50,15 @@ def check_work(target: str, alerts: Sequence[str], recogniser: Any, data: Sequen
     """Refuses an alert that the model cannot give, or too many recordings for one page, before any is scored."""
     from emotk.report.timeline.pages import check_count
     from emotk.tasks.summary.alerts import checked_alerts, parse_alerts
+    from emotk.tasks.summary.recordings import recording_of
 
     checked_alerts(
         parse_alerts(alerts), getattr(recogniser, "labels", ()), getattr(recogniser, "targets", ())
     )
     if not is_folder(target):
-        check_count(sum(len(set(table["path"])) for table in data if isinstance(table, emotk.Utterances)))
+        manifests = [table for table in data if isinstance(table, emotk.Utterances)]
+        rows = [row for table in manifests for row in zip(table.ids, table.get("channel"), strict=True)]
+        check_count(len({recording_of(name, channel) for name, channel in rows}))
 
 
 def save(timelines: Any, target: str, alerts: Sequence[str], jobs: int | None) -> None:

@@ -63,7 +63,7 @@ _FORMAT_SUFFIXES = {
 _OPENINGS = {
     "predictions": rb"id[,\t]status[,\t]predicted[,\t\n_]",
     "summary": rb"[,\t]".join(name.encode() for name in SUMMARY_COLUMNS),
-    "summary text": rb"Recording +(Speaker +)?(Status +)?Length +Talk",
+    "summary text": rb"Recording  (.*  Length +Talk\n|.{500})",
     "textgrid": rb'File type = "ooTextFile"\s+Object class = "TextGrid"',
     "rttm": rb"SPEAKER \S+ \d+ [\d.]+ [\d.]+ <NA> <NA> |;; Speakers' turns\n",
     "report": rb"UAR +\S+% +95% interval|.* All figures are (test UAR|accuracies) in %\.\n"

@@ -1,11 +1,13 @@
 """The main columns of a summary, for people to read: as text, and in the index of the timeline pages."""
 
 import math
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from emotk.report import document
-from emotk.utterances import Utterances
+from emotk.tasks.summary.alerts import Alert, column_stems
+from emotk.tasks.summary.table import Summary
 
 _MOST_SHARES = 12  # columns; of more labels, those with the most time are shown
 
@@ -18,7 +20,7 @@ class Column(NamedTuple):
     times: list[str] | None = None  # at which this alert held
 
 
-def summary_text(summary: Utterances) -> str:
+def summary_text(summary: Summary) -> str:
     """Set out a summary's main columns as a table to read.
 
     Parameters
@@ -36,33 +38,36 @@ def summary_text(summary: Utterances) -> str:
     return document.columns(list(rows)) + "\n"
 
 
-def main_columns(summary: Utterances) -> list[Column]:
+def main_columns(summary: Summary) -> list[Column]:
     columns = [Column("Recording", summary.ids.tolist())]
     if any(summary["speaker"]):
-        columns.append(Column("Speaker", summary["speaker"].tolist()))
+        columns.append(Column("Speaker", list(map(short_name, summary["speaker"], summary.ids))))
     if set(summary["status"]) != {"ok"}:
         columns.append(Column("Status", summary["status"].tolist()))
-    columns += [
-        _numbers("Length", summary, "duration", clock),
-        _numbers("Talk", summary, "talk_seconds", clock),
-    ]
-    columns += [
-        _alert(summary, name.removesuffix("_count"))
-        for name in summary.columns
-        if name.startswith("alert_") and name.endswith("_count")
-    ]
+    stems = column_stems(summary.alerts)
+    columns += [_alert(summary, alert, stem) for alert, stem in zip(summary.alerts, stems, strict=True)]
     columns += _shares(summary)
     columns += [
         _numbers(f"Mean {name.removeprefix('mean_')}", summary, name, _three_digits)
         for name in summary.columns
         if name.startswith("mean_")
     ]
+    columns += [
+        _numbers("Length", summary, "duration", clock),
+        _numbers("Talk", summary, "talk_seconds", clock),
+    ]
     return columns
+
+
+def short_name(speaker: str, recording: str) -> str:
+    """Diarisation names speakers after their recording, as in call_s2. Beside that recording, 2 is enough."""
+    match = re.fullmatch(r"(.+)_s(\d+)", speaker)
+    return match[2] if match and match[1] == recording else speaker
 
 
 def clock(seconds: float) -> str:
     """Such as 0:07 or 1:02:03."""
-    minutes, second = divmod(round(seconds), 60)
+    minutes, second = divmod(int(seconds), 60)
     hours, minute = divmod(minutes, 60)
     return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
 
@@ -71,12 +76,12 @@ def _three_digits(value: float) -> str:
     return f"{value:.0f}" if abs(value) >= 100 else f"{value:#.3g}"
 
 
-def _numbers(title: str, summary: Utterances, name: str, write: Callable[[float], str]) -> Column:
+def _numbers(title: str, summary: Summary, name: str, write: Callable[[float], str]) -> Column:
     numbers = summary.numbers(name).tolist()
     return Column(title, ["" if math.isnan(number) else write(number) for number in numbers], numbers)
 
 
-def _shares(summary: Utterances) -> list[Column]:
+def _shares(summary: Summary) -> list[Column]:
     labels = [name.removeprefix("share_") for name in summary.columns if name.startswith("share_")]
     columns = [
         _numbers(label, summary, f"share_{label}", "{:.0%}".format)._replace(label=label) for label in labels
@@ -86,11 +91,10 @@ def _shares(summary: Utterances) -> list[Column]:
     return [column for column in columns if column.label in shown]
 
 
-def _alert(summary: Utterances, stem: str) -> Column:
+def _alert(summary: Summary, alert: Alert, stem: str) -> Column:
     seconds = summary.numbers(f"{stem}_seconds").tolist()
     texts = [
-        f"{stretches} ({clock(total)})" if total > 0 else stretches
+        f"{stretches} ({total:.1f} s)" if total > 0 else stretches
         for stretches, total in zip(summary[f"{stem}_count"], seconds, strict=True)
     ]
-    title = "Alerts: " + stem.removeprefix("alert_").replace("_", " ")
-    return Column(title, texts, seconds, times=summary[f"{stem}_times"].tolist())
+    return Column(alert.title, texts, seconds, times=summary[f"{stem}_times"].tolist())

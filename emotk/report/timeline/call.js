@@ -8,18 +8,18 @@ class Call {
     this.length = this.end - this.start;
     this.hasNumbers = this.targets.length > 0;
     this.names = this.hasNumbers ? this.targets : this.labels; // of the columns of a lane's values
-    for (const lane of this.lanes) lane.title = laneTitle(lane.speaker, this.name, this.lanes.length);
+    for (const lane of this.lanes) lane.title = laneTitle(lane.speaker, this.lanes.length);
 
     this.spans = this.lanes
       .flatMap((lane) => lane.start.map((start, row) => ({ lane, row, start, end: lane.end[row] })))
       .sort((one, other) => one.start - other.start);
     for (const alert of this.alerts) {
-      alert.title = this.alertTitle(alert);
       alert.stretches = alert.stretches
         .map((stretch) => ({ ...stretch, alert, lane: this.lanes[stretch.lane] }))
         .sort((one, other) => one.start - other.start);
     }
     this.alertStretches = this.alerts.flatMap((alert) => alert.stretches).sort((one, other) => one.start - other.start);
+    this.usualSpan = sum(this.lanes.map((lane) => lane.talk)) / this.spans.length; // seconds
     this.ranges = this.names.map((_, column) => (this.hasNumbers ? this.rangeOf(column) : [0, 1]));
   }
 
@@ -27,11 +27,6 @@ class Call {
   write(value) {
     if (value === null) return "";
     return this.hasNumbers ? threeDigits(value) : percent(value);
-  }
-
-  alertTitle({ name, comparison, threshold }) {
-    const sign = { "=": "≥", ">=": "≥", "<=": "≤" }[comparison] ?? comparison;
-    return `${name} ${sign} ${this.hasNumbers ? threshold : `${Number((100 * threshold).toFixed(4))}%`}`;
   }
 
   /** Round ends for a target's scale, which take in its intervals and its alerts' thresholds. */
@@ -84,11 +79,7 @@ class Call {
   }
 }
 
-/** In the recording "call", the speakers "2" and "call_s2" are both "Speaker 2". */
-function laneTitle(speaker, recording, lanes) {
+function laneTitle(speaker, lanes) {
   if (!speaker) return lanes > 1 ? "Unnamed speaker" : "All speech";
-  const [, kind, number] = speaker.replace(`${recording}_`, "").match(/^(s|ch|)(\d+)$/) ?? [];
-  if (!number) return speaker;
-  if (kind === "" || speaker.startsWith(`${recording}_`)) return `${kind === "ch" ? "Channel" : "Speaker"} ${number}`;
-  return speaker;
+  return /^\d+$/.test(speaker) ? `Speaker ${speaker}` : speaker;
 }

@@ -3,6 +3,7 @@
 const FIRST_SCALE = 14; // pixels a second, at which most spans have room for their label's shape
 const SHORTEST_VIEW = 3; // seconds
 const LEAD_IN = 0.1; // the share of the view that lies before a time that it has moved to
+const MOST_WITH_CURVES = 4; // lanes; more would not fit on a screen, so their curves are hidden at first
 const HEIGHTS = { axis: 20, waveform: 34, spectrogram: 128, spans: 54, curves: 80, overviewLane: 14 }; // pixels
 
 class Chart {
@@ -14,7 +15,8 @@ class Chart {
     this.buildSound();
     for (const lane of call.lanes) this.buildLane(lane);
     this.buildLegend();
-    this.overview.firstElementChild.style.height = `${clamp(call.lanes.length * HEIGHTS.overviewLane, 36, 60)}px`;
+    this.showCurves(call.lanes.length <= MOST_WITH_CURVES);
+    this.overview.firstElementChild.style.height = `${clamp(call.lanes.length * HEIGHTS.overviewLane, 44, 60)}px`;
     this.overview.setAttribute("aria-valuemin", call.start);
     this.overview.setAttribute("aria-valuemax", call.end);
 
@@ -23,6 +25,7 @@ class Chart {
     this.show(call.start, call.length < 1.5 * comfortable ? call.length : comfortable);
     this.resizing = new ResizeObserver(() => this.repaint());
     this.resizing.observe(this.area);
+    this.resizing.observe(this.overview); // which narrows when the clock gains a digit
     player.addEventListener("move", () => this.followPlayer());
   }
 
@@ -56,6 +59,7 @@ class Chart {
       tiles ??= call.sound.tiles.map((src) => Object.assign(new Image(), { onload: () => this.paintSoon(), src }));
       track.hidden = !track.hidden;
       button.setAttribute("aria-pressed", !track.hidden);
+      this.paintSoon();
     };
   }
 
@@ -66,18 +70,31 @@ class Chart {
     this.area.append(element("div", { class: "lane-title" }, element("h2", {}, lane.title), reading));
     const description = `${lane.title}: ${counted(lane.start.length, "span")}, which the table of spans lists`;
     const spans = this.addTrack(HEIGHTS.spans, description, (surface) => drawSpans(surface, call, lane, this.chosen));
-    const tracks = [spans];
-    if (lane.start.length && call.names.length) {
-      const columns = [...call.names.keys()];
-      for (const plotted of call.hasNumbers ? columns.map((column) => [column]) : [columns]) {
-        const what = call.hasNumbers ? call.names[plotted[0]] : "each label's probability";
-        const scale = call.hasNumbers ? call.ranges[plotted[0]].map(String).reverse() : ["100%", "0"];
-        const draw = (surface) => drawCurves(surface, call, lane, plotted, this.chosen);
-        tracks.push(this.addTrack(HEIGHTS.curves, `${lane.title}: ${what} over time`, draw, scale));
-        tracks.at(-1).classList.add("plot");
-      }
+    Object.assign(spans.firstElementChild, { lane, showsSpans: true });
+    if (!lane.start.length || !call.names.length) return;
+    const columns = [...call.names.keys()];
+    if (!call.hasNumbers) this.addPlot(lane, "each label's probability", columns, ["100%", "0"]);
+    for (const [column, target] of call.targets.entries()) {
+      this.area.append(element("div", { class: "plot-title quiet", "aria-hidden": "true" }, target));
+      this.addPlot(lane, target, [column], call.ranges[column].map(String).reverse());
     }
-    for (const track of tracks) Object.assign(track.firstElementChild, { lane, showsSpans: track === spans });
+  }
+
+  addPlot(lane, subject, columns, scale) {
+    const draw = (surface) => drawCurves(surface, this.call, lane, columns, this.chosen);
+    const track = this.addTrack(HEIGHTS.curves, `${lane.title}: ${subject} over time`, draw, scale);
+    track.classList.add("plot");
+    track.firstElementChild.lane = lane;
+  }
+
+  showCurves(shown) {
+    for (const part of this.area.querySelectorAll(".plot, .plot-title")) part.hidden = !shown;
+    const button = find("#curves");
+    button.setAttribute("aria-pressed", shown);
+    button.onclick = () => {
+      this.showCurves(!shown);
+      this.paintSoon();
+    };
   }
 
   buildLegend() {
@@ -198,12 +215,19 @@ class Chart {
     const { call } = this;
     if (!call.spans.length) return "No speech was found.";
     const averaging = averagingTime(call, this.width / this.seconds);
-    return [
-      call.hasNumbers
-        ? `A taller, darker bar is higher ${call.names[this.chosen]}. The band round each curve is its 90% interval.`
-        : "A taller bar is a more confident label. The curves are each label's probability.",
-      averaging ? `At this zoom they are means over ${duration(averaging).replace(/\.0| 0 s| 0 min/, "")}.` : "",
-      call.alerts.length ? "Red marks above the spans are alerts, and a dashed line is an alert's threshold." : "",
-    ].join(" ");
+    const target = call.names[this.chosen];
+    const period = duration(averaging).replace(/\.0| 0 s| 0 min/, "");
+    const sentences = [];
+    if (call.hasNumbers) {
+      sentences.push(`A taller, darker bar is higher ${target}. The band round a curve is its 90% interval.`);
+      if (averaging) sentences.push(`At this zoom, all are means over ${period}.`);
+    } else if (averaging) {
+      sentences.push(`Each column has the labels' shares of ${period}, and the curves their mean probabilities.`);
+    } else {
+      sentences.push("A taller bar is a more confident label. The curves are each label's probability.");
+    }
+    if (call.alerts.length) sentences.push("Red marks above the bars are alerts.");
+    if (call.alerts.length && !averaging) sentences.push("A dashed line is an alert's threshold.");
+    return sentences.join(" ");
   }
 }

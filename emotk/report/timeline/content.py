@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from emotk.report.summary import main_columns
+from emotk.report.summary import main_columns, short_name
 from emotk.report.timeline import sound
 from emotk.report.timeline.colours import PALETTE
 from emotk.tasks.summary.alerts import Alert
@@ -70,7 +70,7 @@ def _plain(array: np.ndarray) -> Any:
 def _lane(recording: Recording, lane: Lane, labels: list[str]) -> Content:
     spans = lane.spans
     content = {
-        "speaker": lane.speaker,
+        "speaker": short_name(lane.speaker, recording.name),
         "status": lane.status,
         "talk": float(spans.seconds.sum()),
         "start": spans.start.tolist(),
@@ -114,4 +114,4 @@ def _alert(recording: Recording, alert: Alert) -> Content:
         for number, lane in enumerate(recording.lanes)
         for stretch in alert.stretches(recording, lane.spans) or ()
     ]
-    return {**alert._asdict(), "stretches": stretches}
+    return {"name": alert.name, "title": alert.title, "threshold": alert.threshold, "stretches": stretches}

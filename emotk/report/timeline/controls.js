@@ -65,6 +65,9 @@ function connectControls(call, player, chart, signal) {
   };
   document.addEventListener("keydown", onKey, { signal });
 
+  // After a click with the mouse, Space should play, and not press that button again.
+  document.addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur(), { signal });
+
   connectPlayerState(player, chart);
   connectOverview(call, player, chart);
   connectTracks(call, player, chart);

@@ -1,16 +1,8 @@
 // Drawing a speaker's curves: each label's probability, or a predicted number and its interval.
 
 const PLOT_MARGIN = 6; // pixels
-const AVERAGED_WIDTH = 20; // pixels for each point, once the spans are too narrow to tell apart
 const LONGEST_JOIN = 30; // seconds of silence that a curve is drawn across
-const LEAST_MARKED = 0.2; // a lower probability has no shape on its curve, or they would crowd the axis
-
-/** The seconds over which the curves are averaged at this scale, or 0 if each span can be seen. */
-function averagingTime(call, scale) {
-  const usualSpan = sum(call.lanes.map((lane) => lane.talk)) / call.spans.length;
-  if (!(usualSpan * scale < MARKER_ROOM / 2)) return 0;
-  return TICK_STEPS.find((seconds) => seconds * scale >= AVERAGED_WIDTH) ?? TICK_STEPS.at(-1);
-}
+const LEAST_MARKED = 0.25; // a lower probability has no shape on its curve, or they would crowd the axis
 
 /** The steps of one curve, each with a start, an end and a value. They are spans, or means of neighbouring spans. */
 function stepsOf(lane, rows, values, column, averaging) {
@@ -54,7 +46,7 @@ function trace(pen, points) {
 function drawCurves(surface, call, lane, columns, chosen) {
   const { pen } = surface;
   const averaging = averagingTime(call, surface.scale);
-  const rows = surface.rowsOf(lane, averaging ? Math.ceil(averaging) : 1);
+  const rows = surface.rowsOf(lane, averaging + 1);
   const room = surface.height - 2 * PLOT_MARGIN;
   const y = (value) => PLOT_MARGIN + (1 - call.level(columns[0], value)) * room;
   const steps = (values, column) => stepsOf(lane, rows, values, column, averaging);
@@ -69,12 +61,10 @@ function drawCurves(surface, call, lane, columns, chosen) {
   pen.globalAlpha = 1;
   if (!averaging) veilPauses(surface, lane, rows);
   for (const end of call.ranges[columns[0]]) surface.box(LINE, 0, Math.round(y(end)), surface.width, 1);
-  for (const alert of stressed.flatMap((column) => call.alertsOn(column))) drawThreshold(surface, y(alert.threshold));
+  const alerts = averaging ? [] : stressed.flatMap((column) => call.alertsOn(column)); // they are not of means
+  for (const alert of alerts) drawThreshold(surface, y(alert.threshold));
 
-  if (call.hasNumbers) {
-    surface.text(INK, call.names[columns[0]], 3, PLOT_MARGIN + 9);
-    return;
-  }
+  if (call.hasNumbers) return;
   for (const column of stressed) {
     for (const { start, end, value } of steps(lane.values, column).filter((step) => step.value >= LEAST_MARKED)) {
       surface.marker(styleOf(call.names[column]), surface.x((start + end) / 2), y(value), 0.8);

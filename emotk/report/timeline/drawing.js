@@ -12,8 +12,10 @@ const TICK_ROOM = 70;
 const ALERT_BAR = 4;
 const CAPTION_HEIGHT = 18;
 const MARKER_ROOM = 13;
+const NARROWEST_SPAN = 5; // if the usual span is narrower, spans give way to columns
+const COLUMN_WIDTH = 10; // at least
 
-const TICK_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200]; // seconds
+const TICK_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 180, 300, 600, 900, 1800, 3600, 7200, 14400, 43200]; // seconds
 
 /** A cleared canvas that shows the times from `start` to `end`. */
 class Surface {
@@ -113,6 +115,7 @@ function lookOf(call, lane, row, chosen) {
     colour: style.colour,
     tint: style.tint,
     level: confidence ?? 0,
+    order: chosen === lane.label[row] ? -1 : (lane.label[row] ?? call.labels.length), // in a column, from the bottom
     opacity: chosen === null || chosen === lane.label[row] ? 1 : FADED,
     captions: [call.reading(lane, row), label, call.write(confidence)],
   };
@@ -121,7 +124,48 @@ function lookOf(call, lane, row, chosen) {
 function drawAlertBars(surface, stretches, top) {
   for (const { start, end } of stretches) {
     if (end < surface.start || start > surface.end) continue;
-    surface.box(ALERT, surface.x(start), top, Math.max(2, (end - start) * surface.scale - 1), ALERT_BAR - 1);
+    surface.box(ALERT, surface.x(start), top, Math.max(3, (end - start) * surface.scale - 1), ALERT_BAR - 1);
+  }
+}
+
+/** The seconds that each column and each point of a curve sums up at this scale, or 0 if spans can be seen. */
+function averagingTime(call, scale) {
+  if (!call.spans.length || call.usualSpan * scale >= NARROWEST_SPAN) return 0;
+  return TICK_STEPS.find((seconds) => seconds * scale >= COLUMN_WIDTH) ?? TICK_STEPS.at(-1);
+}
+
+/** By each column's number, the spans in it and how many of their seconds it has. */
+function columnsOf(surface, lane, averaging) {
+  const columns = new Map();
+  for (const row of surface.rowsOf(lane, averaging)) {
+    for (let number = Math.floor(lane.start[row] / averaging); number * averaging < lane.end[row]; number++) {
+      const seconds = Math.min(lane.end[row], (number + 1) * averaging) - Math.max(lane.start[row], number * averaging);
+      if (!columns.has(number)) columns.set(number, []);
+      columns.get(number).push({ row, seconds });
+    }
+  }
+  return columns;
+}
+
+/** Each column is a stack of the labels' shares of its speech, or has the colour of its mean number. */
+function drawColumns(surface, call, lane, chosen, top, height) {
+  const averaging = averagingTime(call, surface.scale);
+  for (const [number, parts] of columnsOf(surface, lane, averaging)) {
+    const [left, width] = [surface.x(number * averaging), averaging * surface.scale - 1];
+    const talk = sum(parts.map((part) => part.seconds));
+    const looks = parts.map(({ row, seconds }) => ({ ...lookOf(call, lane, row, chosen), share: seconds / talk }));
+    if (call.hasNumbers) {
+      const level = sum(looks.map((look) => look.level * look.share));
+      surface.box(numberColour(level), left, top + (1 - level) * height, width, level * height);
+      continue;
+    }
+    let bottom = top + height;
+    for (const look of looks.sort((one, other) => one.order - other.order)) {
+      const [lower, upper] = [Math.round(bottom), Math.round(bottom - look.share * height)];
+      surface.pen.globalAlpha = look.opacity;
+      surface.box(look.colour, left, upper, width, lower - upper);
+      bottom -= look.share * height;
+    }
   }
 }
 
@@ -131,6 +175,10 @@ function drawSpans(surface, call, lane, chosen) {
   const barRoom = surface.height - top - CAPTION_HEIGHT;
   surface.box(LINE, 0, surface.height - 1, surface.width, 1);
   drawAlertBars(surface, call.alertStretches.filter((stretch) => stretch.lane === lane), 0);
+  if (averagingTime(call, surface.scale)) {
+    drawColumns(surface, call, lane, chosen, top, surface.height - top);
+    return;
+  }
   for (const row of surface.rowsOf(lane)) {
     const look = lookOf(call, lane, row, chosen);
     const left = Math.max(0, surface.x(lane.start[row]));
@@ -158,6 +206,10 @@ function drawOverview(surface, call, chosen) {
   call.lanes.forEach((lane, number) => {
     surface.pen.globalAlpha = 1;
     surface.box(WASH, 0, top + number * height, surface.width, height - 1);
+    if (averagingTime(call, surface.scale)) {
+      drawColumns(surface, call, lane, chosen, top + number * height, height - 2);
+      return;
+    }
     for (const row of surface.rowsOf(lane)) {
       const look = lookOf(call, lane, row, chosen);
       const width = (lane.end[row] - lane.start[row]) * surface.scale;

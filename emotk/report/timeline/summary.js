@@ -45,7 +45,7 @@ function showSummaries(call, hear) {
   const allTalk = sum(call.lanes.map((lane) => lane.talk));
   for (const lane of call.lanes) {
     let talk = lane.talk ? `${duration(lane.talk)} of talk` : "no speech";
-    if (lane.talk && call.lanes.length > 1) talk += `, ${percent(lane.talk / allTalk)} of the whole`;
+    if (lane.talk && call.lanes.length > 1) talk = `${duration(lane.talk)}, ${percent(lane.talk / allTalk)} of the talk`;
     const card = element("div", { class: "panel" }, element("h2", {}, `${lane.title} `, element("span", { class: "quiet" }, talk)));
     if (lane.talk) card.append(...(call.hasNumbers ? targetSummary : labelSummary)(call, lane, hear));
     find("#summary").append(card);

@@ -14,6 +14,7 @@ from emotk.tasks.summary.stretches import Stretch, find_stretches
 from emotk.utterances import number_in
 
 _COMPARISONS = {"=": operator.ge, ">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
+_SIGNS = {"=": "≥", ">=": "≥", "<=": "≤"}
 _FORM = re.compile(r"\s*(.+?)\s*([<>]=|[=<>])\s*([^<>=]+?)\s*", re.DOTALL)
 
 
@@ -21,10 +22,17 @@ class Alert(NamedTuple):
     name: str  # of a label or a target
     comparison: str
     threshold: float
+    of_label: bool = False  # whether the threshold is a probability, which is known once the alert is checked
 
     @property
     def is_below(self) -> bool:
         return self.comparison.startswith("<")
+
+    @property
+    def title(self) -> str:
+        """Such as "anger ≥ 70%"."""
+        threshold = f"{100 * self.threshold:g}%" if self.of_label else f"{self.threshold:g}"
+        return f"{self.name} {_SIGNS.get(self.comparison, self.comparison)} {threshold}"
 
     def __str__(self) -> str:
         return f"{self.name}{self.comparison}{self.threshold:g}"
@@ -66,9 +74,10 @@ def checked_alerts(alerts: Sequence[Alert], labels: Collection[str], targets: Co
             raise DataError(
                 f"There is no {alert.name!r} for the alert {alert}. The model has: {some(names)}."
             )
-        if name not in targets and not 0 <= alert.threshold <= 1:
+        found = alert._replace(name=name, of_label=name not in targets)
+        if found.of_label and not 0 <= alert.threshold <= 1:
             raise UsageError(f"The alert {alert} needs a probability from 0 to 1, as in {name}=0.7.")
-        checked.setdefault((name, alert.is_below, f"{alert.threshold:g}"), alert._replace(name=name))
+        checked.setdefault((name, alert.is_below, f"{alert.threshold:g}"), found)
     return list(checked.values())
 
 

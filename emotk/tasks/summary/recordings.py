@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emotk.errors import DataError, some
-from emotk.evaluation.answers import NO_SPEECH, OK, UNKNOWN
+from emotk.evaluation.answers import NO_SPEECH, OK, UNKNOWN, UNREADABLE
 from emotk.evaluation.numbers import read_numbers
 from emotk.evaluation.ratings import HIGH, LOW, PREDICTED, targets_in
 from emotk.spelling import NO_VALUE, number_key
@@ -99,7 +99,7 @@ def recordings_in(table: Utterances) -> list[Recording]:
     ]
     recordings = []
     for (path, name), rows in _rows_by_recording(table, channels).items():
-        timed = rows[spans.start[rows] <= spans.end[rows]]
+        timed = rows[(spans.start[rows] <= spans.end[rows]) & (statuses[rows] != UNREADABLE)]
         covered = {
             channel or unchosen: np.column_stack([spans.start[part], spans.end[part]])
             for channel, part in _grouped(channels[timed], timed).items()
@@ -216,7 +216,7 @@ def _rows_by_recording(table: Utterances, channels: np.ndarray) -> dict[tuple[st
         ids = table.ids[rows]
         stem = os.path.splitext(os.path.basename(path))[0]
         pairs = set(zip(ids, channels[rows], strict=True))
-        names = {name: name if name == stem else _recording_of(name, channel) for name, channel in pairs}
+        names = {name: name if name == stem else recording_of(name, channel) for name, channel in pairs}
         are_segments = len(names) == len(rows) > 1 and all(name == found for name, found in names.items())
         if path and are_segments:
             recordings[path, stem] = rows
@@ -226,7 +226,7 @@ def _rows_by_recording(table: Utterances, channels: np.ndarray) -> dict[tuple[st
     return recordings
 
 
-def _recording_of(name: str, channel: str) -> str:
+def recording_of(name: str, channel: str) -> str:
     """An id without the number that diarisation adds for a turn, or that --channel each adds for a channel."""
     name = _TURN_NUMBER.sub("", name)
     return name.removesuffix(f"_ch{channel}") if channel else name

@@ -1,6 +1,7 @@
 """The summary table: a row for each recording and speaker."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,8 +22,11 @@ _OF_STRETCH = "", "_start", "_end"  # the endings of a stretch's columns
 _OF_ALERT = "_count", "_seconds", "_times"
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Summary(Utterances):
     """A table with a row for each recording and speaker. Its cells are text, as they are printed."""
+
+    alerts: tuple[Alert, ...] = ()
 
     def to_pandas(self) -> "pandas.DataFrame":
         """The table as a data frame, which needs pandas.
@@ -83,7 +87,7 @@ def summary_table(recordings: Sequence[Recording], alerts: Sequence[Alert]) -> S
         taken = name in columns or name.startswith(_MEASURES)
         cells = np.array([lane.columns.get(name, "") for lane in lanes], object)
         columns[f"input_{name}" if taken else name] = cells
-    return Summary(columns, "the summary")
+    return Summary(columns, "the summary", tuple(alerts))
 
 
 def _distinct(groups: Iterable[Iterable[str]]) -> list[str]:
