@@ -1,6 +1,7 @@
 """What every recogniser is, and how any of them scores a corpus. Tasks know nothing else of a recogniser."""
 
 import logging
+import os
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -84,6 +85,14 @@ class Predictor(FeatureReader, Generic[Table]):
         raise UsageError(
             f"{self.source} has no suprasegmental HMMs for alpha to weigh. They come from emo-sphmm."
         )
+
+    def with_encoder(self, encoder: str | os.PathLike[str] | None) -> Self:
+        """With its encoder read from this folder or Hugging Face name. Other weights than its own are refused."""
+        if not encoder:
+            return self
+        from emotk.features.encoder.relocation import relocated
+
+        return relocated(self, encoder)
 
     def on(self, device: str) -> Self:
         """With any networks on this device. One that cannot be used is an error all the same."""

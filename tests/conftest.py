@@ -109,3 +109,17 @@ def run_in_process(command):
     finally:
         logging.root.handlers[:] = handlers
         logging.getLogger("emotk").setLevel(level)
+
+
+@pytest.fixture
+def encoder_cache(tmp_path, monkeypatch):
+    """An empty cache of converted encoders. Call the result to make this process forget what it has loaded."""
+    from emotk.features.encoder import frames, identity
+
+    def forget():
+        frames._network.cache_clear()
+        identity._digests.clear()
+
+    monkeypatch.setenv("EMOTK_CACHE", str(tmp_path / "cache"))
+    forget()
+    return forget

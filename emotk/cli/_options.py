@@ -199,6 +199,11 @@ target = click.option(
     metavar="COLUMN,...",
     help="Predict these columns of numbers, such as arousal, and not classes.",
 )
+moved_encoder = click.option(
+    "--encoder",
+    metavar="NAME",
+    help="Where the model's encoder is now, if it has moved: a folder or a Hugging Face name.",
+)
 
 
 def augmentation(usual: str) -> Callable[[Any], Any]:

@@ -106,6 +106,7 @@ def train(manifest: str, output: str, **settings: Any) -> None:
     "--force", type=_forced, metavar="COLUMN=right|wrong,...", help="Route by INPUT's own gender or emotion."
 )
 @decoding.timeline_options
+@options.moved_encoder
 @options.channel
 @options.skip_bad
 @options.jobs
@@ -138,6 +139,7 @@ def identify(
 @click.option(
     "--speaker", metavar="NAME", show_default="INPUT's speaker column", help="Whose all of INPUT is."
 )
+@options.moved_encoder
 @options.channel
 @options.skip_bad
 @options.jobs

@@ -35,6 +35,7 @@ from emotk.errors import count
 @options.htk
 @options.channel
 @options.skip_bad
+@options.moved_encoder
 @options.device
 @options.jobs
 @options.scheduler

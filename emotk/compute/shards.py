@@ -4,7 +4,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
@@ -13,6 +13,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from emotk.compute import cluster
+from emotk.compute.subtasks import sharing_pool
 
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
@@ -65,7 +66,7 @@ def map_shards(
     jobs = jobs or usable_cores()
     # Once glibc has freed a block this large it keeps smaller ones, instead of faulting them in for each shard.
     np.empty(31 << 20, np.uint8)
-    pool = ThreadPoolExecutor(jobs)
+    pool = sharing_pool(jobs)
     try:
         with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
             yield from _in_order(lambda shard: pool.submit(work, shard), shards, 2 * jobs)

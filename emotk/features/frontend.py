@@ -154,7 +154,8 @@ class FrontEnd:
 
     @classmethod
     def of_encoder(cls, name: str | os.PathLike[str], layer: int | Sequence[int] | None = None) -> "FrontEnd":
-        name = os.path.abspath(name) if os.path.isdir(name) else str(name)
+        name = os.path.expanduser(name)
+        name = os.path.abspath(name) if os.path.isdir(name) else name
         front_end = cls(ENCODER, shift=20.0, encoder=name)
         if isinstance(layer, Iterable):
             return front_end.with_layers(layer)

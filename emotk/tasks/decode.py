@@ -31,6 +31,7 @@ def decode(
     valid: Data | None = None,
     priors: Priors = "equal",
     alpha: float | None = None,
+    encoder: PathLike | None = None,
     norm: str | None = None,
     channel: int | str | None = None,
     skip_bad: bool = False,
@@ -55,6 +56,8 @@ def decode(
         ``"equal"``, ``"train"`` for the classes' shares in training, or a weight for each label.
     alpha
         The weight of prosody in a suprasegmental HMM; by default, as trained.
+    encoder
+        Where the model's encoder is now: a folder or a Hugging Face name. Its weights must be the same.
     norm
         Normalise within each value of this column, for a model that was trained so.
     channel
@@ -73,7 +76,7 @@ def decode(
     """
     reading = Reading(channel=channel, skip_bad=skip_bad, norm=norm, device=device, jobs=jobs)
     recogniser, corpus, valid_corpus = relabelled_inputs(
-        recogniser_for(model, alpha, device), data, valid, reading, classes, map
+        recogniser_for(model, alpha, device, encoder), data, valid, reading, classes, map
     )
     weights = prior_weights(recogniser, priors)
     scores = score_corpus(recogniser, corpus)
@@ -87,11 +90,13 @@ def decode(
     return with_priors(scores, weights)
 
 
-def recogniser_for(model: Predictor[Any] | PathLike, alpha: float | None, device: str) -> Any:
+def recogniser_for(
+    model: Predictor[Any] | PathLike, alpha: float | None, device: str, encoder: PathLike | None = None
+) -> Any:
     recogniser = model if isinstance(model, Predictor) else storage.load_as(model, "model", "cascade")
     if alpha is not None:
         recogniser = recogniser.with_alpha(alpha)
-    return recogniser.on(device)
+    return recogniser.with_encoder(encoder).on(device)
 
 
 def relabelled_inputs(

@@ -62,6 +62,7 @@ def timeline(
     valid: Data | None = None,
     priors: Priors = "equal",
     alpha: float | None = None,
+    encoder: PathLike | None = None,
     norm: str | None = None,
     channel: int | str | None = None,
     skip_bad: bool = False,
@@ -78,7 +79,7 @@ def timeline(
         Audio files, folders, manifests or `Signals`.
     window, hop
         The recogniser hears `window` seconds at a time, about `hop` seconds apart.
-    classes, map, valid, priors, alpha, norm, channel, skip_bad, device, jobs
+    classes, map, valid, priors, alpha, encoder, norm, channel, skip_bad, device, jobs
         As for `decode`.
 
     Returns
@@ -92,7 +93,7 @@ def timeline(
         )
     reading = Reading(channel=channel, skip_bad=skip_bad, norm=norm, device=device, jobs=jobs)
     recogniser, corpus, valid_corpus = relabelled_inputs(
-        recogniser_for(model, alpha, device), data, valid, reading, classes, map
+        recogniser_for(model, alpha, device, encoder), data, valid, reading, classes, map
     )
     weights = prior_weights(recogniser, priors)
     if isinstance(audio := corpus.only, Features):

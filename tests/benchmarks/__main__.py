@@ -11,7 +11,7 @@ import click
 import emotk
 from tests.benchmarks.timing import CORES, matrix_peak, run
 
-SUITES = ["gmm_hmm", "dbn", "cascade", "train", "survey", "tables", "scale", "files", "summary"]
+SUITES = ["gmm_hmm", "dbn", "cascade", "train", "encoder", "survey", "tables", "scale", "files", "summary"]
 
 
 @click.command()

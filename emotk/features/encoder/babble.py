@@ -1,5 +1,7 @@
 """Sounds like speech, which show the conversion how large an encoder's activations are."""
 
+from functools import cache
+
 import numpy as np
 
 from emotk.features.encoder.spectrogram import RATE
@@ -13,6 +15,7 @@ _TILT = 0.7  # the source falls as this power of frequency
 _PHONE = 0.085  # s
 
 
+@cache
 def babble() -> list[np.ndarray]:
     """A few clips that are always the same, each at another pitch and level."""
     # This generator's numbers are the same in every release of numpy.

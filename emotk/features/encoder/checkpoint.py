@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ WEIGHTS = (
     "pytorch_model.bin.index.json",
 )
 INSTALL_EXTRA = "pip install '.[encoders]' in emotk's checkout"
+_LARGEST_WEIGHT = 65520  # just past the range of float16; trained weights are far smaller
 
 # The weights that frames depend on, without the prefix that a model for some task puts before their names.
 _WHISPER_WEIGHT = re.compile(r"(?:model\.)?encoder\.(.+)")
@@ -36,6 +37,11 @@ _RENAMED = {"parametrizations.weight.original0": "weight_g", "parametrizations.w
 
 def cannot_load(name: str, reason: str) -> DataError:
     return DataError(f"Cannot load the encoder {name}: {reason}.")
+
+
+def first_sentence(error: Exception) -> str:
+    """Of a library's message."""
+    return re.split(r"\.\s|\n", str(error).strip())[0].rstrip(".") or type(error).__name__
 
 
 def files_in_index(name: str, index: Path) -> list[str]:
@@ -51,6 +57,7 @@ class Checkpoint:
     name: str  # what messages call it
     folder: Path
     revision: str = ""  # its commit, if it came from the hub
+    _pickled: dict[Path, dict[str, Any]] = field(default_factory=dict, repr=False, compare=False)
 
     @cached_property
     def config(self) -> dict[str, Any]:
@@ -83,8 +90,21 @@ class Checkpoint:
             raise cannot_load(self.name, f"{self.folder / CONFIG} does not give {key} as a positive number")
         return size
 
-    def weight_files(self) -> list[Path]:
-        """Those that should be there; a shard may be missing."""
+    @property
+    def settings(self) -> list[Any]:
+        """What its frames depend on besides its weights."""
+        settings = [self.config["model_type"], self.depth, self.width, self.heads]
+        if not self.is_whisper:
+            normalises_audio = _read_json(self.name, self.folder / PREPROCESSOR).get("do_normalize", True)
+            settings += [normalises_audio, self.config.get("do_stable_layer_norm", False)]
+        return settings
+
+    def files(self) -> list[Path]:
+        """All that it needs. Some may be missing."""
+        settings = [CONFIG] if self.is_whisper else [CONFIG, PREPROCESSOR]
+        return [*(self.folder / file for file in settings), *self._weight_files()]
+
+    def _weight_files(self) -> list[Path]:
         for path in (self.folder / file for file in WEIGHTS):
             if path.is_file():
                 files = files_in_index(self.name, path) if path.suffix == ".json" else [path.name]
@@ -96,9 +116,9 @@ class Checkpoint:
         """For each of the encoder's weights, its file and its name in that file."""
         pattern = _WHISPER_WEIGHT if self.is_whisper else _WAV2VEC_WEIGHT
         places = {}
-        for path in self.weight_files():
+        for path in self._weight_files():
             with self._reading(path):
-                keys = _keys(path)
+                keys = self._keys(path)
             for match in filter(None, map(pattern.fullmatch, keys)):
                 weight = match[1]
                 for new, old in _RENAMED.items():
@@ -114,15 +134,43 @@ class Checkpoint:
             raise cannot_load(self.name, f"it lacks the weights {weight}")
         path, key = self.places[weight]
         with self._reading(path):
-            values = _tensor(path, key)
-        if not np.isfinite(values).all():
-            raise cannot_load(self.name, f"{path} is damaged, for {key} holds values that are not finite")
+            values = self._values(path, key)
+        if not (np.abs(values) < _LARGEST_WEIGHT).all():
+            raise self._damaged(path, f"{key} holds values that are huge or not numbers")
         if shape and (
             values.ndim != len(shape)
             or any(size not in (None, found) for size, found in zip(shape, values.shape, strict=True))
         ):
             raise cannot_load(self.name, f"{key} has the shape {values.shape}, which does not suit {CONFIG}")
         return values
+
+    def _keys(self, path: Path) -> list[str]:
+        if path.suffix != ".safetensors":
+            return list(self._unpickled(path))
+        from safetensors import safe_open
+
+        with safe_open(path, "numpy") as file:
+            return list(file.keys())
+
+    def _values(self, path: Path, key: str) -> np.ndarray:
+        if path.suffix != ".safetensors":
+            return self._unpickled(path)[key].detach().float().numpy()
+        import ml_dtypes  # noqa: F401 (it teaches numpy bfloat16)
+        from safetensors import safe_open
+
+        # The file is mapped anew for each tensor, so that memory holds only that one.
+        with safe_open(path, "numpy") as file:
+            return file.get_tensor(key).astype(np.float32, copy=False)
+
+    def _unpickled(self, path: Path) -> dict[str, Any]:
+        """PyTorch's older format, read without running any code that it holds."""
+        import zipfile
+
+        import torch
+
+        if path not in self._pickled:
+            self._pickled[path] = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+        return self._pickled[path]
 
     @contextmanager
     def _reading(self, path: Path) -> Iterator[None]:
@@ -135,9 +183,11 @@ class Checkpoint:
         except OSError as error:
             raise cannot_load(self.name, f"{path}: {error.strerror or error}") from None
         except Exception as error:  # neither library has one type of error for a bad file
-            reason = str(error).partition("\n")[0][:100].rstrip(".")
-            advice = "Delete it, and it will be downloaded again" if self.revision else "Copy it again"
-            raise cannot_load(self.name, f"{path.resolve()} is damaged ({reason}). {advice}") from None
+            raise self._damaged(path, first_sentence(error)) from None
+
+    def _damaged(self, path: Path, reason: str) -> DataError:
+        advice = "Delete it, and it will be downloaded again" if self.revision else "Copy it again"
+        return cannot_load(self.name, f"{path.resolve()} is damaged ({reason}). {advice}")
 
 
 def _read_json(name: str, path: Path) -> dict[str, Any]:
@@ -150,31 +200,3 @@ def _read_json(name: str, path: Path) -> dict[str, Any]:
     if not isinstance(facts, dict):
         raise cannot_load(name, f"{path} is damaged, for it is not a JSON mapping")
     return facts
-
-
-def _keys(path: Path) -> list[str]:
-    if path.suffix != ".safetensors":
-        return list(_pytorch_weights(path))
-    from safetensors import safe_open
-
-    with safe_open(path, "numpy") as file:
-        return list(file.keys())
-
-
-def _tensor(path: Path, key: str) -> np.ndarray:
-    """The file is mapped anew for each tensor, so that memory holds only that one."""
-    if path.suffix != ".safetensors":
-        return _pytorch_weights(path)[key].float().numpy()
-    import ml_dtypes  # noqa: F401 (it teaches numpy bfloat16)
-    from safetensors import safe_open
-
-    with safe_open(path, "numpy") as file:
-        return file.get_tensor(key).astype(np.float32, copy=False)
-
-
-def _pytorch_weights(path: Path) -> dict[str, Any]:
-    import zipfile
-
-    import torch
-
-    return torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))

@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Sequence
-from functools import cache
-from itertools import pairwise
+from functools import lru_cache
+from itertools import chain, pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from emotk.compute.shards import Joined, offsets_of
+from emotk.compute.subtasks import share
 from emotk.features.encoder.checkpoint import Checkpoint
 from emotk.features.encoder.identity import checkpoint_of, digest_of
 from emotk.features.framing import frame_count, resample
@@ -16,11 +17,12 @@ from emotk.features.frontend import FrontEnd
 
 _RATE, _WINDOW, _SHIFT = 16000, 400, 320  # which all the families share
 _LONGEST = 1500  # frames at a time: Whisper has no more positions, and attention's cost grows with the square
+_FULL_SCALE = 32768
 _LOADING = threading.Lock()
 
 
 class Network(Protocol):
-    def load(self, depth: int) -> None: ...
+    def load(self, checkpoint: Checkpoint, depth: int) -> None: ...
 
     def run(self, samples: np.ndarray, layers: Sequence[int]) -> list[np.ndarray]: ...
 
@@ -28,6 +30,11 @@ class Network(Protocol):
 class EncoderShape(NamedTuple):
     depth: int  # layers
     width: int  # dims of each layer
+
+
+class _Piece(NamedTuple):
+    samples: np.ndarray  # that the encoder hears at a time
+    frames: np.ndarray  # the rows of the result that they fill
 
 
 def encoder_shape(front_end: FrontEnd) -> EncoderShape:
@@ -44,23 +51,24 @@ def encode(signals: Sequence[np.ndarray], front_end: FrontEnd, device: str = "au
     with _LOADING:
         checkpoint = checkpoint_of(front_end)
         layers = front_end.layers_among(checkpoint.depth)
-        network = _network(checkpoint, digest_of(checkpoint), "cuda" if device == "cuda" else "cpu")
-        network.load(layers[-1])
-    signals = [resample(signal[:], front_end.rate, _RATE) / np.float32(32768) for signal in signals]
+        network = _network(
+            digest_of(checkpoint), checkpoint.is_whisper, "cuda" if device == "cuda" else "cpu"
+        )
+        network.load(checkpoint, layers[-1])
+    signals = [resample(signal[:], front_end.rate, _RATE) for signal in signals]
     offsets = offsets_of(np.array([frame_count(len(samples), _WINDOW, _SHIFT) for samples in signals]))
     joined = Joined(np.zeros((offsets[-1], len(layers) * checkpoint.width), np.float32), offsets)
-    for samples, frames in zip(signals, joined.pieces(), strict=True):
-        for piece, rows in _pieces(samples.astype(np.float32, copy=False), frames):
-            outputs = network.run(piece, layers)
-            np.concatenate([output[: len(rows)] for output in outputs], axis=1, out=rows)
+
+    def fill(piece: _Piece) -> None:
+        outputs = network.run(np.divide(piece.samples, _FULL_SCALE, dtype=np.float32), layers)
+        np.concatenate([output[: len(piece.frames)] for output in outputs], axis=1, out=piece.frames)
+
+    share(fill, list(chain.from_iterable(map(_pieces, signals, joined.pieces()))))
     return joined
 
 
-def _pieces(samples: np.ndarray, frames: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The samples that the encoder hears at a time, each with the rows of `frames` that they fill.
-
-    Digital silence at either end is kept from the encoder, whose attention would spread it, and gives zeros.
-    """
+def _pieces(samples: np.ndarray, frames: np.ndarray) -> list[_Piece]:
+    """Digital silence at either end is kept from the encoder, whose attention would spread it, and gives zeros."""
     sounding = samples != 0
     if not sounding.any():
         return []
@@ -69,17 +77,18 @@ def _pieces(samples: np.ndarray, frames: np.ndarray) -> list[tuple[np.ndarray, n
     count = frame_count(len(samples), _WINDOW, _SHIFT)
     cuts = np.linspace(0, count, -(-count // _LONGEST) + 1).astype(int)
     return [
-        (samples[first * _SHIFT : (last - 1) * _SHIFT + _WINDOW], frames[first:last])
+        _Piece(samples[first * _SHIFT : (last - 1) * _SHIFT + _WINDOW], frames[first:last])
         for first, last in pairwise(cuts)
     ]
 
 
-@cache
-def _network(checkpoint: Checkpoint, digest: str, device: str) -> Network:
-    if checkpoint.is_whisper and device == "cpu":
+@lru_cache(4)
+def _network(digest: str, is_whisper: bool, device: str) -> Network:
+    """One for each set of weights, wherever they lie."""
+    if is_whisper and device == "cpu":
         from emotk.features.encoder.whisper import Whisper
 
-        return Whisper(checkpoint, digest)
+        return Whisper(digest)
     from emotk.features.encoder.pytorch import Transformer
 
-    return Transformer(checkpoint, device)
+    return Transformer(device)

@@ -3,9 +3,9 @@
 import logging
 import os
 import re
-import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from emotk.errors import DataError
 from emotk.features.encoder.checkpoint import (
@@ -15,6 +15,7 @@ from emotk.features.encoder.checkpoint import (
     Checkpoint,
     cannot_load,
     files_in_index,
+    first_sentence,
 )
 
 log = logging.getLogger(__name__)
@@ -30,10 +31,10 @@ def find(name: str, revision: str = "") -> Checkpoint:
         raise cannot_load(name, "it is a file. Name the folder that holds it")
     if not _HUB_NAME.fullmatch(name):
         raise cannot_load(name, "there is no such folder. If it has moved, say where with --encoder")
-    return _cached(name, revision) or _download(name, revision)
+    return cached(name, revision) or _download(name, revision)
 
 
-def _cached(name: str, revision: str) -> Checkpoint | None:
+def cached(name: str, revision: str = "") -> Checkpoint | None:
     """The cache's layout is documented. Reading it here saves importing an HTTP client on every run."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
@@ -41,10 +42,7 @@ def _cached(name: str, revision: str) -> Checkpoint | None:
     with suppress(OSError, DataError):
         revision = revision or (repository / "refs" / "main").read_text().strip()
         checkpoint = Checkpoint(name, repository / "snapshots" / revision, revision)
-        needed = checkpoint.weight_files()
-        if not checkpoint.is_whisper:
-            needed.append(checkpoint.folder / PREPROCESSOR)
-        if all(path.is_file() for path in needed):
+        if all(path.is_file() for path in checkpoint.files()):
             return checkpoint
     return None
 
@@ -68,14 +66,19 @@ def _download(name: str, revision: str) -> Checkpoint:
 
 def _fetch(name: str, file: str, revision: str) -> Path | None:
     """None if the model has no such file."""
-    from huggingface_hub import errors, hf_hub_download, utils
+    from huggingface_hub import errors, hf_hub_download
+    from tqdm.auto import tqdm
 
-    shown = file != CONFIG and sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
-    if not shown:
-        utils.disable_progress_bars("huggingface_hub")
+    class NoBar(tqdm):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(disable=True)
+
+    quiet = file.endswith(".json") or logging.getLogger("emotk").level > logging.INFO
     offline = "Connect to the network once, or copy its folder here and give that to --encoder"
     try:
-        return Path(hf_hub_download(name, file, revision=revision or None))
+        return Path(
+            hf_hub_download(name, file, revision=revision or None, tqdm_class=NoBar if quiet else None)
+        )
     except errors.LocalEntryNotFoundError:
         raise cannot_load(
             name, f"it is not on this computer, and the hub cannot be reached. {offline}"
@@ -88,5 +91,4 @@ def _fetch(name: str, file: str, revision: str) -> Path | None:
     except (errors.RepositoryNotFoundError, errors.HFValidationError):
         raise cannot_load(name, "there is no such folder, and the hub shows you no such model") from None
     except Exception as error:  # the HTTP client's errors differ between releases of the library
-        reason = str(error).strip().partition("\n")[0].rstrip(".")
-        raise cannot_load(name, f"downloading {file} failed: {reason}") from None
+        raise cannot_load(name, f"downloading {file} failed: {first_sentence(error)}") from None

@@ -1,19 +1,16 @@
 """Whisper's encoder on ONNX Runtime, in int8."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 import numpy as np
 
 from emotk.compute.progress import progress
 from emotk.features.encoder import cache
-from emotk.features.encoder.checkpoint import Checkpoint
+from emotk.features.encoder.checkpoint import Checkpoint, cannot_load
+from emotk.features.encoder.identity import digest_of
 from emotk.features.encoder.runtime import INPUT, Session, open_session
 from emotk.features.encoder.spectrogram import log_mel
-
-if TYPE_CHECKING:
-    from emotk.features.encoder.conversion import Converter
 
 CONVERSION = 2  # the version of the graphs
 
@@ -21,26 +18,36 @@ CONVERSION = 2  # the version of the graphs
 class Whisper:
     """A session for each stage, so that a layer's frames do not depend on which other layers are asked for."""
 
-    def __init__(self, checkpoint: Checkpoint, digest: str) -> None:
-        self._checkpoint = checkpoint
-        self._folder = cache.root() / f"{digest}-{CONVERSION}"
+    def __init__(self, digest: str) -> None:
+        self._digest = digest
         self._stages: list[Session] = []  # the convolutions, and then the layers
 
-    def load(self, depth: int) -> None:
+    def load(self, checkpoint: Checkpoint, depth: int) -> None:
         """Makes it ready to run up to this layer. Stages that are not in the cache are converted."""
         names = [f"{stage}.onnx" for stage in range(len(self._stages), depth + 1)]
         while names and (graph := cache.lookup(self._folder, names[0])):
             self._stages.append(open_session(graph))
             del names[0]
-        for name in progress(names, len(names), "converting the encoder"):
-            converted = cache.obtain(self._folder, name, lambda: self._converter.next_stage(self._stages))
-            self._stages.append(open_session(converted))
+        if names:
+            self._convert(checkpoint, names)
 
-    @cached_property
-    def _converter(self) -> "Converter":
+    @property
+    def _folder(self) -> Path:
+        return cache.root() / f"{self._digest}-{CONVERSION}"
+
+    def _convert(self, checkpoint: Checkpoint, names: list[str]) -> None:
         from emotk.features.encoder.conversion import Converter
 
-        return Converter(self._checkpoint)
+        converter = Converter(checkpoint)
+
+        def next_stage() -> bytes:
+            graph = converter.next_stage(self._stages)
+            if digest_of(checkpoint) != self._digest:
+                raise cannot_load(checkpoint.name, "its weights changed while they were being read")
+            return graph
+
+        for name in progress(names, len(names), "converting the encoder"):
+            self._stages.append(open_session(cache.obtain(self._folder, name, next_stage)))
 
     def run(self, samples: np.ndarray, layers: Sequence[int]) -> list[np.ndarray]:
         """The (frames, width) output of each of these layers, which are in rising order."""

@@ -26,6 +26,7 @@ def enrol(
     data: Data,
     *,
     speaker: str | None = None,
+    encoder: PathLike | None = None,
     channel: int | str | None = None,
     skip_bad: bool = False,
     jobs: int | None = None,
@@ -40,7 +41,7 @@ def enrol(
         The new speakers' recordings or features. A gender or emotion that they lack is the cascade's own decision.
     speaker
         Whose all the data is; by default, its ``speaker`` column says.
-    channel, skip_bad, jobs
+    encoder, channel, skip_bad, jobs
         As for `decode`.
 
     Returns
@@ -48,7 +49,7 @@ def enrol(
     Cascade
         A new one; the given one is unchanged.
     """
-    before: Cascade = storage.load_as(cascade, "cascade")
+    before: Cascade = storage.load_as(cascade, "cascade").with_encoder(encoder)
     corpus = Corpus.of(data, Reading(channel=channel, skip_bad=skip_bad, jobs=jobs))
     if not isinstance(corpus.only, Features):
         corpus = replace(corpus, reading=replace(corpus.reading, augmentation=before.augmentation))

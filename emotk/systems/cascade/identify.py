@@ -21,6 +21,7 @@ def identify(
     false_accept: float | None = None,
     alpha: float | Sequence[float] = (),
     force: Mapping[str, str] | None = None,
+    encoder: PathLike | None = None,
     channel: int | str | None = None,
     skip_bad: bool = False,
     jobs: int | None = None,
@@ -40,7 +41,7 @@ def identify(
         The weight of prosody in the paper's system. Several values give a row each, from one decoding.
     force
         Such as ``{"emotion": "wrong"}``: confines a decision to the "right" label or to the "wrong" ones.
-    channel, skip_bad, jobs
+    encoder, channel, skip_bad, jobs
         As for `decode`.
 
     Returns
@@ -48,7 +49,9 @@ def identify(
     Scores
         Of the speakers. Its ``utterances`` gain the predicted gender and emotion, and the ``match``.
     """
-    recogniser = configure(storage.load_as(cascade, "cascade"), false_accept, alpha, force)
+    recogniser = configure(
+        storage.load_as(cascade, "cascade").with_encoder(encoder), false_accept, alpha, force
+    )
     scores = score_corpus(recogniser, Corpus.of(data, Reading(channel=channel, skip_bad=skip_bad, jobs=jobs)))
     report_undecided(scores)
     return scores
