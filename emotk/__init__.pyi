@@ -7,6 +7,7 @@ from .data.extract import extract_batches as extract_batches
 from .data.normalise import normalise as normalise
 from .errors import DataError as DataError
 from .errors import UsageError as UsageError
+from .evaluation.rating_results import RatingResults as RatingResults
 from .evaluation.ratings import Ratings as Ratings
 from .evaluation.results import Results as Results
 from .evaluation.scores import Scores as Scores
@@ -53,6 +54,7 @@ from .tasks.cross_validate import cross_validate as cross_validate
 from .tasks.decode import decode as decode
 from .tasks.diarise import diarise as diarise
 from .tasks.estimator import Classifier as Classifier
+from .tasks.estimator import Regressor as Regressor
 from .tasks.evaluate import evaluate as evaluate
 from .tasks.evaluate_by_time import evaluate_by_time as evaluate_by_time
 from .tasks.restrict import restrict as restrict

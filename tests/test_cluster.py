@@ -70,6 +70,7 @@ def contents(path):
         ("emo-align $TOY/hmm.h5 $TOY/all.h5", "h5"),
         ("emo-decode $TOY/hmm.h5 $TOY/all.csv", "csv"),
         ("emo-xval $TOY/all.csv --folds 2", "csv"),
+        ("emo-decode $ROOT/tests/format2/ratings.h5 $TOY/all.csv", "csv"),
         ("spk-cascade train $TOY/all.csv --mixtures 4", "h5"),
     ],
 )
@@ -78,6 +79,15 @@ def test_commands_give_the_local_results(cluster, sh, tmp_path, command, suffix)
     assert "2 workers" in sh(f"{command} --scheduler {cluster[0]} -o remote.{suffix}").stderr
     assert contents(tmp_path / f"remote.{suffix}") == contents(tmp_path / f"local.{suffix}")
     assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("labelling", [{"target": "number"}, {"raters": "emotion,other"}])
+def test_ratings_and_votes_give_the_local_results(cluster, toy, labelling):
+    table = emotk.load(toy / "all.csv")
+    table = table.assign(number=table.groups(["emotion"])[1], other=np.sort(table["emotion"]))
+    local = emotk.cross_validate(table, folds=2, augment=0, **labelling).to_pandas()
+    with emotk.cluster(cluster[0]):
+        assert emotk.cross_validate(table, folds=2, augment=0, **labelling).to_pandas().equals(local)
 
 
 def test_an_input_rewritten_under_the_same_name(cluster, features, model, tmp_path, monkeypatch):

@@ -22,7 +22,7 @@ def main(scores: tuple[str, ...], method: str, output: str, score_format: str | 
     """Combine systems that have scored the same utterances, joining them by id and label.
 
     \b
-    mean   the average of their probabilities
+    mean   the average of their probabilities, or of their numbers and intervals
     paper  the sum of validation UAR x P(i), where P(i) = 1 / sum_j (a_i / a_j) of activations a
     stack  a logistic regression fitted on their validation scores (emo-decode --valid)
     The last two need full score tables: emo-decode -o scores.h5.

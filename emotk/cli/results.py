@@ -39,7 +39,11 @@ from emotk.cli._command import command
     metavar="N|P%",
     help="List the labels that are most likely to be wrong: so many, or this share.",
 )
-@click.option("--label", metavar="COLUMN", help="Measure predicted_COLUMN against COLUMN: gender or emotion.")
+@click.option(
+    "--label",
+    metavar="COLUMN",
+    help="Measure predicted_COLUMN against COLUMN: gender, emotion or one target.",
+)
 @click.option(
     "--reference",
     multiple=True,
@@ -53,6 +57,7 @@ from emotk.cli._command import command
     help="With --reference, do not score so long on each side of its borders; 0.25 is usual.",
 )
 @options.label_map
+@options.raters
 @options.html
 @click.option(
     "--audio",
@@ -90,6 +95,9 @@ def main(
     SCORES is the output of emo-xval or emo-decode, or any table with the columns `predicted` and `reference`.
     Several files are pooled. The main figure is UAR, the mean of the classes' recalls. An utterance without a
     decision is an error. The page, the export and JSON have every section, whichever ones are printed.
+
+    Numbers, in the columns predicted_NAME and reference_NAME, get CCC, Pearson's r and RMSE. With several raters'
+    votes, the report also sets the model beside a single rater.
     """
     from emotk.evaluation.doubts import SHOWN
     from emotk.report import results as report

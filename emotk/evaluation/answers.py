@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas
 
 OK, NO_SPEECH, TOO_SHORT, UNREADABLE, UNKNOWN = "ok", "no-speech", "too-short", "unreadable", "unknown"
+BLANK = "blank"  # the status of a row that has neither a prediction nor a reason for lacking one
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -28,12 +28,19 @@ def cross_entropy(logits: np.ndarray, truth: np.ndarray) -> float:
 
 
 def _balanced(truth: np.ndarray, labels: int) -> tuple[np.ndarray, np.ndarray]:
-    """(N, L) targets that each add up to one, and the rows' weights, under which all classes weigh the same."""
+    """The (N, L) shares of votes, and the rows' weights."""
     shares = np.eye(labels)[truth] if truth.ndim == 1 else truth
-    totals = shares.sum(axis=0)
-    weighed = shares / np.where(totals > 0, totals, 1)
-    weights = weighed.sum(axis=1)
-    return weighed / weights[:, None], weights
+    return shares, majority_weights(shares)
+
+
+def majority_weights(shares: np.ndarray, counted: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """(N,) weights under which every class has the most votes equally often, among the `counted` rows.
+
+    The classes in a tie share its row.
+    """
+    winners = shares == shares.max(axis=1, keepdims=True)
+    wins = winners / winners.sum(axis=1, keepdims=True)
+    return (wins / np.maximum(wins[counted].sum(axis=0), 1)).sum(axis=1)
 
 
 def fit_scale(activations: np.ndarray, truth: np.ndarray, variants: int = 1) -> float:

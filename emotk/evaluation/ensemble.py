@@ -5,6 +5,8 @@ Arrays are (systems, N, L), with NaN where a system made no decision. Such a sys
 
 import numpy as np
 
+from emotk.evaluation.metrics import ratio
+
 
 def paper_probabilities(activations: np.ndarray) -> np.ndarray:
     """Equation 4, P(i) = 1 / sum_j (a_i / a_j), for activations that are not positive."""
@@ -17,6 +19,11 @@ def weighted_mean(probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
     votes = np.nansum(weights[:, None, None] * probabilities, axis=0)
     totals = votes.sum(axis=1, keepdims=True)
     return np.divide(votes, totals, out=np.full(votes.shape, np.nan), where=totals > 0)
+
+
+def mean_of_known(values: np.ndarray) -> np.ndarray:
+    """Over the first axis. NaN where no system has a value."""
+    return ratio(np.nansum(values, axis=0), np.sum(~np.isnan(values), axis=0))
 
 
 def stack(activations: np.ndarray, valid: np.ndarray, truth: np.ndarray) -> np.ndarray:

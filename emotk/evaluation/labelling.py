@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from emotk import defaults
 from emotk.errors import DataError, UsageError, count, some
 from emotk.evaluation.numbers import read_numbers
 from emotk.evaluation.panel import Panel
+from emotk.label_map import LabelMap, MapRequest
 from emotk.spelling import MISSING, plain_number
 from emotk.utterances import Utterances, column_names
 
@@ -30,6 +31,7 @@ class Labelling:
     by: tuple[str, ...]  # the columns that make the classes, or the names of the numeric targets
     numeric: bool = False
     panel: Panel | None = None  # if several raters judged each utterance, `by` only names what they judged
+    map: MapRequest = None  # for the columns `by`. A panel has its own.
 
     @classmethod
     def of(
@@ -38,16 +40,19 @@ class Labelling:
         target: Columns | None = None,
         raters: Columns | None = None,
         votes: Columns | None = None,
+        map: MapRequest = None,
     ) -> "Labelling":
         """From the arguments of `train`."""
         columns, panel = column_names(by), panel_of(raters, votes)
         if target is None:
             if panel and len(columns) > 1:
                 raise UsageError("With raters or votes, --by is one name for what they judged.")
-            return cls(columns, panel=panel)
+            if panel:
+                return cls(columns, panel=replace(panel, label_map=LabelMap.of(map)))
+            return cls(columns, map=map)
         targets = _distinct(target, "--target")
-        if columns != (defaults.BY,):
-            raise UsageError("--by is for classes, and --target for numbers. Give one of them.")
+        if columns != (defaults.BY,) or map:
+            raise UsageError("--by and --map are for classes, so they do not go with --target.")
         if panel and (panel.votes or len(targets) > 1):
             raise UsageError(
                 "--votes counts classes, and --raters with --target gives one target their mean."
@@ -83,7 +88,7 @@ def check_meant_as_classes(table: Utterances, by: Sequence[str]) -> None:
     if len(by) > 1:
         _check_not_raters(table, by)
     elif not table.names_speakers(by[0]):
-        values = _numbers_in(table, by)
+        values = distinct_numbers(table, by)
         if by[0] not in _CLASS_COLUMNS or len(values) > _MANY_NUMBERS:
             _check_not_ratings(table, by, values, f"--target {by[0]}")
 
@@ -91,7 +96,7 @@ def check_meant_as_classes(table: Utterances, by: Sequence[str]) -> None:
 def check_raters_chose_classes(table: Utterances, panel: Panel) -> None:
     """The same for raters who seem to have given numbers on a scale."""
     options = f"--target NAME --raters {','.join(panel.raters)}"
-    _check_not_ratings(table, panel.raters, _numbers_in(table, panel.raters), options)
+    _check_not_ratings(table, panel.raters, distinct_numbers(table, panel.raters), options)
 
 
 def _check_not_raters(table: Utterances, by: Sequence[str]) -> None:
@@ -114,13 +119,18 @@ def _check_not_raters(table: Utterances, by: Sequence[str]) -> None:
     log.warning("%s", message)
 
 
-def _numbers_in(table: Utterances, columns: Sequence[str]) -> np.ndarray:
+def distinct_numbers(table: Utterances, columns: Sequence[str]) -> np.ndarray:
     """The distinct numbers. There are none if the columns hold anything else."""
     try:
         numbers = np.concatenate([read_numbers(table, name) for name in columns])
     except DataError:
         return np.empty(0)
     return np.unique(numbers[~np.isnan(numbers)])
+
+
+def is_continuous(values: np.ndarray) -> bool:
+    """Whether these distinct numbers are many, and not all whole, so that they are no codes of classes."""
+    return len(values) > _MANY_NUMBERS and bool((values % 1).any())
 
 
 def _check_not_ratings(table: Utterances, columns: Sequence[str], values: np.ndarray, options: str) -> None:
@@ -132,6 +142,6 @@ def _check_not_ratings(table: Utterances, columns: Sequence[str], values: np.nda
         f"To predict the number, use {options}."
     )
     too_many_for_classes = len(values) > min(defaults.MAX_CLASSES, len(table) // 2)
-    if too_many_for_classes or (len(values) > _MANY_NUMBERS and (values % 1).any()):
+    if too_many_for_classes or is_continuous(values):
         raise DataError(message)
     log.warning("%s", message)

@@ -5,13 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from emotk.evaluation import metrics
+from emotk.evaluation.answers import BLANK
 from emotk.evaluation.predictions import utterance_keys
 from emotk.evaluation.scores import OK, UNKNOWN
 from emotk.speakers import SPEAKER, name_key
 from emotk.spelling import check_case
 from emotk.utterances import Utterances
-
-BLANK = "blank"  # the status of a row that has neither a prediction nor a reason for lacking one
 
 
 class Outcomes:

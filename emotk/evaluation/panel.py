@@ -1,12 +1,13 @@
 """Several raters' judgements of each utterance: where a table holds them, and what they add up to."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from emotk.errors import DataError, some
 from emotk.evaluation.numbers import as_cells, read_numbers
+from emotk.label_map import LabelMap
 from emotk.spelling import check_case, missing_marks, plain_number
 from emotk.utterances import Utterances
 
@@ -20,6 +21,7 @@ class Panel:
 
     raters: tuple[str, ...] = ()  # a column for each rater, with the class or the number that they gave
     votes: tuple[str, ...] = ()  # a column for each class, named for it, with how many raters chose it
+    label_map: LabelMap = field(default_factory=LabelMap)  # a vote for a class that it drops is not counted
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -30,16 +32,33 @@ class Panel:
 
     def counts(self, table: Utterances) -> tuple[tuple[str, ...], np.ndarray]:
         """The classes in sorted order, and each row's (N, L) votes for them."""
-        if self.votes:
-            return self._stated_counts(table)
-        choices = self.choices(table)
+        labels, counts = self._stated_counts(table) if self.votes else self._raters_counts(table)
+        if not self.label_map:
+            return labels, counts
+        label_map = self.label_map
+        if self.votes:  # the names of columns have no capitals
+            label_map = LabelMap({old.lower(): new for old, new in label_map.new_names.items()})
+        names = np.array([label_map.renamed(label) for label in labels], object)
+        kept = tuple(sorted(set(names) - {""}))
+        return kept, counts @ (names[:, None] == np.array(kept, object))
+
+    def check_map(self, table: Utterances) -> None:
+        """Refuses a name in the map that nobody could vote for."""
+        labels, _ = Panel(self.raters, self.votes).counts(table)
+        capitalised = [old for old in self.label_map.new_names if self.votes and old.lower() in labels]
+        self.label_map.check_matches(
+            [*labels, *capitalised], f"{table.source} (columns {some(self.columns)})"
+        )
+
+    def _raters_counts(self, table: Utterances) -> tuple[tuple[str, ...], np.ndarray]:
+        choices = self._choices(table)
         labels = tuple(sorted(set(choices.flat) - {""}))
         counts = np.zeros((len(table), len(labels)))
         for number, label in enumerate(labels):
             counts[:, number] = (choices == label).sum(axis=1)
         return labels, counts
 
-    def choices(self, table: Utterances) -> np.ndarray:
+    def _choices(self, table: Utterances) -> np.ndarray:
         """(N, raters) the class that each rater chose; blank where they chose none.
 
         A column with blanks is often saved with 1.0 for 1, so numbers get one spelling.
@@ -70,7 +89,9 @@ class Panel:
         """With the most chosen class in `column`, blank where there is a tie, and with the columns votes_<class>."""
         labels, counts = self.counts(table)
         tallies = {VOTES + label: as_cells(counts[:, n], ".15g") for n, label in enumerate(labels)}
-        rest = table.without([*self.votes, *tallies]).preceded_by({column: majority(labels, counts)})
+        rest = table.without([*self.votes, *printed_votes(table)]).preceded_by(
+            {column: majority(labels, counts)}
+        )
         return rest.assign(**tallies)
 
     def with_mean(self, table: Utterances, column: str) -> Utterances:
@@ -89,6 +110,29 @@ class Panel:
                 f"{counts[row, column]:g} votes. Write 0 where a class has none."
             )
         return tuple(name.removeprefix(VOTES) for name in names), counts
+
+
+def printed_votes(table: Utterances) -> tuple[str, ...]:
+    """The columns votes_<class>, if there are several."""
+    names = tuple(name for name in table.columns if name.startswith(VOTES))
+    return names if len(names) > 1 else ()
+
+
+def recounted(table: Utterances, column: str, label_map: LabelMap) -> Utterances:
+    """With its columns votes_<class> renamed, and their majority anew in `column`. Classes may have become one."""
+    if not label_map or not (names := printed_votes(table)):
+        return table
+    return Panel(votes=names, label_map=label_map).with_majority(table.without([column]), column)
+
+
+def listed_ratings(table: Utterances, target: str) -> np.ndarray:
+    """(N, the most raters) the numbers in ratings_<target>, padded with NaN."""
+    rows = [cell.split() for cell in table.get(RATINGS + target)]
+    ratings = np.full((len(rows), max(map(len, rows), default=0)), np.nan)
+    for place in range(ratings.shape[1]):
+        cells = [row[place] if place < len(row) else "" for row in rows]
+        ratings[:, place] = read_numbers(table.assign(**{RATINGS + target: cells}), RATINGS + target)
+    return ratings
 
 
 def majority(labels: tuple[str, ...], counts: np.ndarray) -> np.ndarray:

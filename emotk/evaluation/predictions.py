@@ -74,7 +74,7 @@ def tidied(table: Utterances, classes: Collection[str] = ()) -> Utterances:
     if not classes and (doubtful := sorted(MISSING.intersection(columns.get("reference", ())))):
         log.warning("%s: taking %s for a class, since it is also predicted.", table.source, some(doubtful))
     table = replace(table, columns={**table.columns, **columns})
-    return with_spelling(table, classes).assign(status=_statuses(table))
+    return with_spelling(table, classes).assign(status=statuses_of(table, table.get("predicted") != ""))
 
 
 def with_spelling(table: Utterances, classes: Collection[str]) -> Utterances:
@@ -85,10 +85,10 @@ def with_spelling(table: Utterances, classes: Collection[str]) -> Utterances:
     return table.assign(**{name: [spellings[cell] for cell in table[name]] for name in names})
 
 
-def _statuses(table: Utterances) -> list[str]:
+def statuses_of(table: Utterances, answered: np.ndarray) -> list[str]:
     """In lower case. A status beside a prediction must say whether the prediction holds."""
     statuses = []
-    for cell, predicted in zip(table.get("status"), table.get("predicted"), strict=True):
+    for cell, predicted in zip(table.get("status"), answered, strict=True):
         status = "" if cell in MISSING else cell.strip().lower()
         if status in _SUCCESSES:
             status = OK

@@ -7,12 +7,14 @@ from typing import ClassVar
 import numpy as np
 
 from emotk.errors import DataError, some
-from emotk.evaluation.answers import OK, Answers, group_sums
+from emotk.evaluation.answers import BLANK, OK, Answers, group_sums
 from emotk.evaluation.numbers import as_cells, read_numbers
+from emotk.evaluation.predictions import statuses_of
 from emotk.utterances import Utterances
 
 COVERAGE = 0.9  # the share of true values that the intervals are meant to hold
 PREDICTED, LOW, HIGH, REFERENCE = "predicted_", "low_", "high_", "reference_"  # each before a target's name
+_SAME_REFERENCE = 0.005  # of the references' range: a spreadsheet may have rounded one copy
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,8 +37,9 @@ class Ratings(Answers):
             return np.column_stack([_numbers_or_blanks(table, prefix + name) for name in targets])
 
         predicted, low, high = numbers(PREDICTED), numbers(LOW), numbers(HIGH)
-        unanswered = np.where(np.isnan(predicted).all(axis=1), "blank", OK)
-        status = np.where(np.isin(table.get("status"), ["", OK]), unanswered, table.get("status"))
+        unanswered = np.where(np.isnan(predicted).all(axis=1), BLANK, OK)
+        stated = np.array(statuses_of(table, unanswered == OK), object)
+        status = np.where(np.isin(stated, ["", OK]), unanswered, stated)
         predicted[status != OK] = low[status != OK] = high[status != OK] = np.nan
         references = {name: table[REFERENCE + name] for name in targets if REFERENCE + name in table}
         answers = [prefix + name for name in targets for prefix in (PREDICTED, LOW, HIGH, REFERENCE)]
@@ -63,10 +66,21 @@ class Ratings(Answers):
         return np.where(self.ok, np.array(texts, object), "")
 
     def with_targets(self, targets: tuple[str, ...]) -> "Ratings":
-        """With only these of its targets, in this order."""
-        columns = [self.targets.index(name) for name in targets]
-        predicted, low, high = (array[:, columns] for array in (self.predicted, self.low, self.high))
+        """With these targets, in this order. One that the table lacks is NaN."""
+        columns = np.array([self.targets.index(name) if name in self.targets else -1 for name in targets])
+        arrays = self.predicted, self.low, self.high
+        predicted, low, high = (np.where(columns < 0, np.nan, array[:, columns]) for array in arrays)
         return replace(self, by=targets, predicted=predicted, low=low, high=high)
+
+    def check_same_references(self, other: "Ratings") -> None:
+        """The other table has the same rows and targets. A blank agrees with anything."""
+        ours, theirs = self.reference, other.reference
+        ranges = np.fmax.reduce(ours) - np.fmin.reduce(ours)
+        if (clash := (np.abs(ours - theirs) > _SAME_REFERENCE * ranges).any(axis=1)).any():
+            raise DataError(
+                f"{self.utterances.source} and {other.utterances.source} disagree on the reference of "
+                f"{some(self.utterances.ids[clash], 5)}."
+            )
 
     def merged(self, groups: np.ndarray, weights: np.ndarray) -> "Ratings":
         """One row for each group of rows, such as the windows of a span. Groups are numbered from 0, with no gaps.
@@ -83,12 +97,12 @@ class Ratings(Answers):
 
         return replace(typical, predicted=mean(self.predicted), low=mean(self.low), high=mean(self.high))
 
-    def predictions(self) -> Utterances:
-        columns = {"id": self.utterances.ids, "status": self.status}
+    def predictions(self, digits: int = 7) -> Utterances:
+        columns = {"id": self.utterances.get("id"), "status": self.status}
         labels = self.utterances.labels
         for number, name in enumerate(self.targets):
             for prefix, array in (PREDICTED, self.predicted), (LOW, self.low), (HIGH, self.high):
-                columns[prefix + name] = as_cells(array[:, number], ".7g")
+                columns[prefix + name] = as_cells(array[:, number], f".{digits}g")
             if name in labels and not self.spans:  # a recording's rating is not that of its spans
                 columns[REFERENCE + name] = self._reference_cells(name)
                 del labels[name]

@@ -19,6 +19,7 @@ from emotk.evaluation.outcomes import Outcomes
 from emotk.evaluation.predictions import tidied
 from emotk.evaluation.scores import OK, UNKNOWN, Scores
 from emotk.evaluation.thresholds import Alert
+from emotk.evaluation.vote_results import VoteResults
 from emotk.utterances import Utterances, data_frame
 
 if TYPE_CHECKING:
@@ -66,6 +67,7 @@ class Results:
     doubts: list[Doubt] | None = None  # the labels most in doubt; None without probabilities
     origin: Origin = field(default_factory=Origin, compare=False)
     against: Comparison | None = None
+    votes: VoteResults | None = None  # if the predictions have several raters' votes
     caveats: tuple[str, ...] = ()  # what a reader of the figures must know, in sentences
 
     def __repr__(self) -> str:

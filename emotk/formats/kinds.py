@@ -67,9 +67,16 @@ _OPENINGS = {
     "textgrid": rb'File type = "ooTextFile"\s+Object class = "TextGrid"',
     "rttm": rb"SPEAKER \S+ \d+ [\d.]+ [\d.]+ <NA> <NA> |;; Speakers' turns\n",
     "report": rb"UAR +\S+% +95% interval|.* All figures are (test UAR|accuracies) in %\.\n"
+    rb"|CCC +\S+   of "
     rb"|(Speaker|Label) +\S+% +of (speech|labelled) time",
     "page": rb'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<meta name="viewport" [^>]*>\n<title>',
 }
+# Keys by which results in JSON are known: of classes, by time, and of numbers.
+_JSON_KEYS = (
+    {"uar", "uar_interval", "accuracy"},
+    {"collar", "speakers", "labels"},
+    {"targets", "resampled", "resampled_count"},
+)
 
 
 def check_output(target: PathLike, kind: str) -> None:
@@ -152,11 +159,7 @@ def _json_kind(source: Source) -> str | None:
         keys = json.loads(source.text()).keys()
     except (ValueError, RecursionError):
         return None
-    return (
-        "json"
-        if {"uar", "uar_interval", "accuracy"} <= keys or {"collar", "speakers", "labels"} <= keys
-        else None
-    )
+    return "json" if any(known <= keys for known in _JSON_KEYS) else None
 
 
 def _csv_kind(source: Source) -> str | None:

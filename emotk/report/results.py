@@ -10,15 +10,20 @@ from emotk.errors import UsageError, count, some
 from emotk.evaluation.by_time import TimeResults
 from emotk.evaluation.doubts import SHOWN
 from emotk.evaluation.origin import Origin
+from emotk.evaluation.rating_results import RatingResults
 from emotk.evaluation.results import MAX_MATRIX, Results
 from emotk.formats.files import PathLike
 from emotk.report import document, sections
 from emotk.report.by_time import time_parts
 from emotk.report.document import Cards, ExportOnly, Lines, Part, Table, percent
+from emotk.report.ratings import rating_parts
+from emotk.report.votes import vote_parts
 
 if TYPE_CHECKING:
     from emotk.data.corpus import Data
     from emotk.evaluation.answers import Answers
+
+AnyResults = Results | RatingResults | TimeResults
 
 ALL_DOUBTS = sys.maxsize
 _MOST_NAMED = 4  # models, sets of data or files
@@ -27,7 +32,7 @@ _NO_PROBABILITIES = "That needs each class's probability, from 0 to 1, in column
 
 
 def as_text(
-    results: Results | TimeResults, *, confidence: bool = False, thresholds: bool = False, doubts: int = 0
+    results: AnyResults, *, confidence: bool = False, thresholds: bool = False, doubts: int = 0
 ) -> str:
     """Set out results as emo-results prints them.
 
@@ -50,6 +55,12 @@ def as_text(
     if isinstance(results, TimeResults):
         return document.text(time_parts(results))
     parts = parts_of(results, confidence=confidence, thresholds=thresholds, doubts=doubts)
+    if isinstance(results, RatingResults):
+        if confidence or thresholds or doubts:
+            parts.append(
+                "The figures by confidence and threshold, and the labels in doubt, are only for classes."
+            )
+        return document.text(parts)
     if thresholds and not results.alerts:
         parts.append(f"There are no figures by threshold. {_NO_PROBABILITIES}")
     if doubts and results.doubts is None:
@@ -58,7 +69,7 @@ def as_text(
 
 
 def as_html(
-    results: Results | TimeResults,
+    results: AnyResults,
     title: str = "Results",
     *,
     doubts: int = SHOWN,
@@ -92,7 +103,7 @@ def as_html(
     return document.page(title, parts_of(results, doubts=doubts, sounds=sounds))
 
 
-def export_report(results: Results | TimeResults, folder: PathLike) -> None:
+def export_report(results: AnyResults, folder: PathLike) -> None:
     """Write every table of the report as CSV and LaTeX, and every figure as SVG and PDF.
 
     Parameters
@@ -107,9 +118,9 @@ def export_report(results: Results | TimeResults, folder: PathLike) -> None:
     export_parts(time_parts(results) if isinstance(results, TimeResults) else parts_of(results), folder)
 
 
-def as_json(results: Results | TimeResults) -> str:
+def as_json(results: AnyResults) -> str:
     """`results.as_dict()` as JSON. Each row of the confusion matrix is one line, and is made only for that."""
-    if isinstance(results, TimeResults):
+    if not isinstance(results, Results):
         return json.dumps(results.as_dict(), indent=2) + "\n"
     values = {name: json.dumps(value, indent=2) for name, value in asdict(results).items()}
     members = [f'"{name}": {value}'.replace("\n", "\n  ") for name, value in values.items()]
@@ -122,7 +133,7 @@ def as_json(results: Results | TimeResults) -> str:
 
 
 def parts_of(
-    results: Results,
+    results: Results | RatingResults,
     *,
     confidence: bool = True,
     thresholds: bool = True,
@@ -130,6 +141,8 @@ def parts_of(
     sounds: Sequence[str] = (),
 ) -> list[Part]:
     """The whole report, or without the sections that text leaves out unless asked."""
+    if isinstance(results, RatingResults):
+        return rating_parts(results, describe_origin(results.origin))
     parts: list[Part] = [
         *_headline(results),
         *results.caveats,
@@ -138,6 +151,8 @@ def parts_of(
     ]
     if results.against:
         parts += sections.against(results.against)
+    if results.votes:
+        parts += vote_parts(results.votes)
     if results.detection:
         parts += sections.strangers(results.detection)
     parts += sections.classes(results)
@@ -197,10 +212,12 @@ def _notes(results: Results) -> str:
     return "\n".join(lines)
 
 
-def _sounds(results: Results, shown: int, audio: "Data | Answers", channel: int | str | None) -> list[str]:
+def _sounds(
+    results: Results | RatingResults, shown: int, audio: "Data | Answers", channel: int | str | None
+) -> list[str]:
     from emotk.report.clips import clips_of
 
-    if results.doubts is None:
+    if isinstance(results, RatingResults) or results.doubts is None:
         raise UsageError(f"The audio is for the labels in doubt. {_NO_PROBABILITIES}")
     ids = [doubt.id for doubt in results.doubts[:shown]]
     if len(ids) > _MOST_CLIPS:

@@ -2,24 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from emotk import defaults, storage
 from emotk.errors import DataError, UsageError, some
 from emotk.evaluation import ensemble
+from emotk.evaluation.answers import Answers
 from emotk.evaluation.calibration import labelled_rows
 from emotk.evaluation.origin import with_ensemble_origin
 from emotk.evaluation.predictions import cleaned
+from emotk.evaluation.ratings import Ratings, targets_in
 from emotk.evaluation.results import uar_of
 from emotk.evaluation.scores import OK, Scores
 from emotk.formats.files import PathLike
 from emotk.utterances import Utterances
 
 
-def combine(
-    systems: Sequence[Scores | Utterances | PathLike], *, method: str = defaults.METHODS[0]
-) -> Scores:
+def combine(systems: Sequence[Answers | Utterances | PathLike], *, method: str = defaults.METHODS[0]) -> Any:
     """Make one table of several recognisers' scores of the same utterances, joined by id and label.
 
     Parameters
@@ -27,17 +28,21 @@ def combine(
     systems
         Score tables, or their files. For ``"mean"``, printed predictions serve too.
     method
-        ``"mean"`` averages the probabilities. ``"paper"`` is Le and Mower Provost's equations 4 to 6, weighted by
-        validation UAR. ``"stack"`` fits a logistic regression on the validation scores.
+        ``"mean"`` averages the probabilities, or the ratings of numeric targets. ``"paper"`` is Le and Mower Provost's
+        equations 4 to 6, weighted by validation UAR.
+        ``"stack"`` fits a logistic regression on the validation scores.
 
     Returns
     -------
-    Scores
+    Scores or Ratings
         A system without a decision on some utterance has no say in it.
     """
     if method not in defaults.METHODS or not isinstance(systems, list | tuple) or not systems:
         raise UsageError(f"Combine a list of one system or more, by one of: {some(defaults.METHODS)}.")
-    tables = _joined([_scores(system, method) for system in systems])
+    loaded = [storage.load_as(system, "scores", "predictions") for system in systems]
+    if any(map(_holds_numbers, loaded)):
+        return _mean_ratings(loaded, method)
+    tables = _joined([_scores(system, method) for system in loaded])
     if method == "stack":
         return _table(tables, _stacked(tables))
     weighted = method == "paper" and len(tables) > 1
@@ -56,8 +61,36 @@ def combine(
     return replace(vote(tables), valid=valid, valid_uar=uar_of(valid))
 
 
-def _scores(system: Scores | Utterances | PathLike, method: str) -> Scores:
-    loaded = storage.load_as(system, "scores", "predictions")
+def _holds_numbers(system: Answers | Utterances) -> bool:
+    return bool(targets_in(system.columns)) if isinstance(system, Utterances) else isinstance(system, Ratings)
+
+
+def _mean_ratings(systems: Sequence[Any], method: str) -> Ratings:
+    """Each target's mean over the systems that have it. The ends of the intervals are averaged too."""
+    if not all(map(_holds_numbers, systems)):
+        raise DataError("Some of these systems predict classes and some numbers, so they cannot be combined.")
+    if method != "mean":
+        raise UsageError(
+            f"Predictions of numbers are combined by their mean. The method {method} is for classes."
+        )
+    tables = [each if isinstance(each, Ratings) else Ratings.of_predictions(each) for each in systems]
+    first = tables[0]
+    targets = tuple(dict.fromkeys(name for table in tables for name in table.targets))
+    tables = [
+        table.take(table.utterances.rows_matching(first.utterances)).with_targets(targets) for table in tables
+    ]
+    utterances = first.utterances
+    for table in tables[1:]:
+        replace(tables[0], utterances=utterances).check_same_references(table)
+        lacking = [name for name in targets if name in table.utterances and name not in utterances]
+        utterances = utterances.assign(**{name: table.utterances[name] for name in lacking})
+    predicted, low, high = ensemble.mean_of_known(np.array([[t.predicted, t.low, t.high] for t in tables]))
+    status = np.where(np.any([table.ok for table in tables], axis=0), OK, first.status)
+    low, high = np.minimum(low, predicted), np.maximum(high, predicted)  # some systems may have no intervals
+    return Ratings(utterances, targets, status, predicted, low, high, spans=first.spans)
+
+
+def _scores(loaded: Scores | Utterances, method: str) -> Scores:
     if isinstance(loaded, Scores):
         return loaded
     if method != "mean":

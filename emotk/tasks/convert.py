@@ -8,7 +8,8 @@ from typing import Any
 
 from emotk import defaults, storage
 from emotk.errors import DataError, UsageError, file_errors, some
-from emotk.evaluation.scores import Scores
+from emotk.evaluation.answers import Answers
+from emotk.evaluation.ratings import Ratings, targets_in
 from emotk.features.table import Features
 from emotk.formats.files import PathLike
 from emotk.formats.kinds import check_output
@@ -70,8 +71,11 @@ def convert(
     if isinstance(thing, Features) and (stream or to != "h5"):
         name = (stream or next(iter(thing.streams))).upper()
         thing = Features(thing.utterances, {name: thing.stream(stream)})
-    if isinstance(thing, Scores) and to != "h5":
+    if isinstance(thing, Answers) and to != "h5":
         by, thing = ",".join(thing.by), thing.predictions()
+    if isinstance(thing, Utterances) and targets_in(thing.columns) and to in ("htk", "textgrid"):
+        ratings = Ratings.of_predictions(thing)
+        by, thing = ",".join(ratings.targets), thing.assign(predicted=ratings.captions)
     if to in ("h5", "csv"):
         storage.save(_native(thing, to, output), output, history=history)
     elif to == "rttm":

@@ -95,9 +95,11 @@ def cross_validate(
         raise UsageError("Cross-validation needs two folds or more.")
     reading = Reading(rate, channel, skip_bad, norm, device, jobs, Augmentation(augment, seed, noises, rooms))
     labelling = (
-        Labelling(system.by) if isinstance(system, Trainer) else Labelling.of(by, target, raters, votes)
+        Labelling(system.by, map=map)
+        if isinstance(system, Trainer)
+        else Labelling.of(by, target, raters, votes, map)
     )
-    corpus = Corpus.joined(data, reading, labelling.by, map)
+    corpus = Corpus.joined(data, reading, labelling.by, labelling.map)
     trainer = (
         system
         if isinstance(system, Trainer)

@@ -3,15 +3,19 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from emotk import defaults, storage
 from emotk.errors import DataError, UsageError, check_seed, count, some
+from emotk.evaluation.answers import Answers
 from emotk.evaluation.caveats import caveats_of, outside_classes
 from emotk.evaluation.classes import were_offered, with_mapped_labels
 from emotk.evaluation.comparison import compare
 from emotk.evaluation.doubts import ROW, doubts_of, how_many
+from emotk.evaluation.labelling import Columns, panel_of
 from emotk.evaluation.origin import origin_of, predictions_with_origin, public_name
 from emotk.evaluation.outcomes import Outcomes
+from emotk.evaluation.panel import Panel, printed_votes, recounted
 from emotk.evaluation.predictions import (
     counted_once,
     identifies_speakers,
@@ -22,17 +26,18 @@ from emotk.evaluation.predictions import (
     with_spelling,
     without_probabilities,
 )
-from emotk.evaluation.results import Results, results_of
-from emotk.evaluation.scores import Scores
+from emotk.evaluation.results import results_of
 from emotk.evaluation.thresholds import alerts_of
+from emotk.evaluation.vote_results import vote_results_of
 from emotk.formats.files import PathLike
 from emotk.label_map import LabelMap, MapRequest
 from emotk.speakers import CORPUS
+from emotk.tasks.evaluate_ratings import evaluate_ratings, holds_numbers
 from emotk.utterances import Utterances, column_names
 
 log = logging.getLogger(__name__)
 
-Predictions = Scores | Utterances | PathLike
+Predictions = Answers | Utterances | PathLike
 
 
 def evaluate(
@@ -45,8 +50,10 @@ def evaluate(
     doubts: int | str | None = None,
     model_name: str | None = None,
     data_name: str | None = None,
+    raters: Columns | None = None,
+    votes: Columns | None = None,
     seed: int = defaults.SEED,
-) -> Results:
+) -> Any:
     """Measures predictions against their references.
 
     Parameters
@@ -59,6 +66,7 @@ def evaluate(
         Columns to break the results down by, such as "speaker". Without any, several corpora are told apart.
     label : str, optional
         Another label to measure: "gender" compares the columns `predicted_gender` and `gender`.
+        Of several numeric targets, it is the one to measure.
     map : mapping or str, optional
         Labels to rename in both the references and the predictions, as for `train`. Dropping a label leaves out
         the utterances that have it as their reference.
@@ -66,12 +74,15 @@ def evaluate(
         How many of the labels most in doubt to list, or a share such as "5%". By default 5%, or 20 if that is more.
     model_name, data_name : str, optional
         What the report calls the model and the data, in place of what the predictions say.
+    raters, votes : str or sequence of str, optional
+        Columns of several raters' judgements, as for `train`. Their majority, or for numbers their mean, becomes the
+        reference. The predictions of a model that was trained on them need neither.
     seed : int
         For the bootstrap.
 
     Returns
     -------
-    Results
+    Results or RatingResults
         `as_text` and `as_html` set them out. Their `caveats` are also logged as warnings.
 
     Raises
@@ -84,7 +95,14 @@ def evaluate(
     if label is not None and not isinstance(label, str):
         raise UsageError(f"The label must be a column's name, not {label!r}.")
     label_map = LabelMap.of(map)
-    ours, others = _tables(predictions, label), _tables(against, label) if against is not None else []
+    panel = panel_of(raters, votes)
+    ours, others = _loaded(predictions), _loaded(against) if against is not None else []
+    if any(holds_numbers(table) for table in ours + others):
+        if label_map:
+            raise UsageError("--map renames classes, and these predictions are of numbers.")
+        of_numbers = evaluate_ratings(ours, others, columns, label, panel, seed)
+        return replace(of_numbers, origin=origin_of(ours, model_name, data_name))
+    ours, others = ([_tidied(table, label, panel) for table in tables] for tables in (ours, others))
     _check_map(label_map, ours + others)
     table, classes = _pool(ours, label_map, columns)
     known = table.get("reference") != ""
@@ -92,7 +110,7 @@ def evaluate(
         raise DataError(
             f"{table.source} has no reference labels. Decode a manifest or features that have them."
         )
-    if not known.all():
+    if not known.all() and not printed_votes(table):  # the section on votes accounts for ties
         names = some(table.ids[~known]) if "id" in table else "they have no id"
         log.warning("Not counting %s without a reference: %s", count((~known).sum(), "row"), names)
     counted = known & were_offered(table, table["reference"])
@@ -113,19 +131,21 @@ def evaluate(
     caveats = caveats_of(outcomes, classes)
     if (outside := known & ~counted).any():
         caveats.insert(0, outside_classes(table["reference"][outside].tolist(), classes))
+    other = None
     if others:
         other, other_classes = _pool(others, label_map, column_names(by or ()))
-        theirs = Outcomes(_with_references(other, table).take(counted))
+        other = _with_references(other, table)
+        theirs = Outcomes(other.take(counted))
         results = replace(results, against=compare(outcomes, theirs, seed))
         more = [caveat for caveat in caveats_of(theirs, other_classes) if caveat not in caveats]
         caveats += [f"Of the other system: {caveat}" for caveat in more]
+    results = replace(results, votes=vote_results_of(table, other, seed))
     for caveat in caveats:
         log.warning("%s", caveat)
     return replace(results, caveats=tuple(caveats))
 
 
-def _tables(predictions: Predictions | Sequence[Predictions], label: str | None) -> list[Utterances]:
-    """Each as a tidied table."""
+def _loaded(predictions: Predictions | Sequence[Predictions]) -> list[Utterances]:
     if isinstance(predictions, str) or not isinstance(predictions, Sequence):
         predictions = [predictions]
     if not predictions:
@@ -133,15 +153,23 @@ def _tables(predictions: Predictions | Sequence[Predictions], label: str | None)
     tables = []
     for part in predictions:
         table = _as_table(part)
-        if label:
-            table = of_label(table, label.lower())
-        if "predicted" not in table:
-            raise DataError(f"{table.source} has no column 'predicted'. It has: {some(table.columns)}.")
         if not all(table.get("id")):
             place = f" of {name}" if len(predictions) > 1 and (name := public_name(table.source)) else ""
             table = table.assign(**{ROW: [f"row {number}{place}" for number in range(1, len(table) + 1)]})
-        tables.append(tidied(table, model_classes(table)))
+        tables.append(table)
     return tables
+
+
+def _tidied(table: Utterances, label: str | None, panel: Panel | None) -> Utterances:
+    if label:
+        table = of_label(table, label.lower())
+    if "predicted" not in table:
+        raise DataError(f"{table.source} has no column 'predicted'. It has: {some(table.columns)}.")
+    if panel and (panel.is_in(table) or not printed_votes(table)):
+        classes = {*model_classes(table), *table["predicted"]} - {""}
+        spellings = LabelMap({label.lower(): label for label in classes} if panel.votes else {})
+        table = replace(panel, label_map=spellings).with_majority(table, "reference")
+    return tidied(table, model_classes(table))
 
 
 def _check_map(label_map: LabelMap, tables: Sequence[Utterances]) -> None:
@@ -159,6 +187,7 @@ def _pool(
     """All the rows, each once, and the model's classes if every table lists them."""
     if label_map:
         tables = [with_mapped_labels(table, model_classes(table), label_map) for table in tables]
+        tables = [recounted(table, "reference", label_map) for table in tables]
         if not any(map(len, tables)):
             raise DataError(f"The map drops every utterance of {tables[0].source}.")
     class_lists = [model_classes(table) for table in tables]
@@ -179,7 +208,7 @@ def _with_probabilities_of(table: Utterances, classes: set[str]) -> Utterances:
 
 def _as_table(predictions: Predictions) -> Utterances:
     found = storage.load_as(predictions, "scores", "predictions")
-    if isinstance(found, Scores):
+    if isinstance(found, Answers):
         return predictions_with_origin(found)
     if not isinstance(found, Utterances):
         raise UsageError(

@@ -10,6 +10,7 @@ import numpy as np
 from emotk import storage
 from emotk.errors import UsageError, some
 from emotk.evaluation.classes import renamed, restricted
+from emotk.evaluation.panel import recounted
 from emotk.evaluation.scores import Scores
 from emotk.features.frontend import FrontEnd
 from emotk.features.table import Features
@@ -142,7 +143,8 @@ class Restricted(Recogniser):
         return replace(self, inner=self.inner.on(device))
 
     def with_references(self, table: Utterances) -> Utterances:
-        return self.inner.with_references(table)
+        renames = LabelMap({old: new for old, new in self.names.items() if old != new})
+        return recounted(self.inner.with_references(table), self.by[0], renames)
 
     def remarks(self, scores: Scores) -> Iterator[str]:
         return self.inner.remarks(scores)

@@ -14,6 +14,9 @@ _PRIOR = (
 _LEAST_SLOPE = 0.05  # a higher output never means a lower rating
 _MOST_STRETCH = 2.0  # so the guesses of a model that has learnt little stay near the mean
 _LEAST_ERROR = 1e-3  # standard deviations
+# In the log of the width, for each unit of shortness, noise and narrow band. Quiet speech has a low SNR and is often
+# easy to rate, which can hide the harm that noise does.
+_LEAST_WIDENING = 0.0, 0.3, 0.0
 _BISECTIONS = 20
 
 
@@ -69,7 +72,7 @@ def _with_curve(scale: Scale, evidence: Evidence, truth: np.ndarray, weights: np
 
 
 def _log_widths(terms: np.ndarray, errors: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The most likely under Laplace's distribution of errors. No handicap narrows an interval."""
+    """The most likely under Laplace's distribution of errors."""
     errors = np.maximum(errors, _LEAST_ERROR)
     start, prior = np.zeros(terms.shape[1]), np.full(terms.shape[1], _PRIOR)
     start[0], prior[0] = np.log(np.average(errors, weights=weights)), 0
@@ -81,7 +84,7 @@ def _log_widths(terms: np.ndarray, errors: np.ndarray, weights: np.ndarray) -> n
         gradient = (weights * (1 - ratios)) @ terms + 2 * prior * coefficients
         return loss / weights.sum(), gradient / weights.sum()
 
-    bounds = [(None, None)] * (len(start) - HANDICAPS) + [(0, None)] * HANDICAPS
+    bounds = [(None, None)] * (len(start) - HANDICAPS) + [(least, None) for least in _LEAST_WIDENING]
     return minimize(loss_and_gradient, start, jac=True, bounds=bounds).x
 
 

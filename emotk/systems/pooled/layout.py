@@ -8,6 +8,7 @@ import numpy as np
 from emotk.errors import DataError
 from emotk.evaluation.panel import Panel
 from emotk.formats import container
+from emotk.label_map import LabelMap
 from emotk.systems.model import read_model_fields
 from emotk.systems.pooled.confidence import Confidence
 from emotk.systems.pooled.embedders import EMBEDDERS, Embedder, EncoderStatistics, Functionals, Supervector
@@ -43,7 +44,10 @@ def _read_panel(group: h5py.Group) -> Panel:
     raters, votes = (container.names_attribute(group, name, allow_empty=True) for name in ("raters", "votes"))
     if bool(raters) == bool(votes):
         raise ValueError("it must name either raters or votes")
-    return Panel(raters, votes)
+    if "renamed" not in group.attrs:
+        return Panel(raters, votes)
+    texts = dict.fromkeys(container.facts_attribute(group, "renamed"), str)
+    return Panel(raters, votes, LabelMap(container.facts_attribute(group, "renamed", texts)))
 
 
 def _read_embedder(group: h5py.Group, source: str) -> Embedder:

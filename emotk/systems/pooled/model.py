@@ -122,6 +122,8 @@ class Pooled(Predictor[Table]):
             group.create_group("confidence").attrs.update(asdict(self.confidence))
         if self.panel:
             group.attrs.update(raters=json.dumps(self.panel.raters), votes=json.dumps(self.panel.votes))
+            if self.panel.label_map:
+                group.attrs["renamed"] = json.dumps(self.panel.label_map.new_names)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -70,9 +70,9 @@ def train(
     Model or RatingModel
         With probabilities, or intervals, that are calibrated on held-out speakers.
     """
-    labelling = Labelling.of(by, target, raters, votes)
+    labelling = Labelling.of(by, target, raters, votes, map)
     reading = Reading(rate, channel, skip_bad, norm, device, jobs, Augmentation(augment, seed, noises, rooms))
-    corpus = Corpus.joined(data, reading, labelling.by, map)
+    corpus = Corpus.joined(data, reading, labelling.by, labelling.map)
     trainer = pooled_trainer(corpus, labelling, encoder, layer, seed)
     return trainer.fit(trainer.training_features(corpus))
 

@@ -8,6 +8,7 @@ import numpy as np
 from emotk import defaults
 from emotk.errors import DataError, count, some
 from emotk.evaluation import metrics
+from emotk.evaluation.calibration import majority_weights
 from emotk.evaluation.labelling import check_raters_chose_classes
 from emotk.evaluation.panel import Panel, majority
 from emotk.features.table import Features
@@ -31,6 +32,7 @@ class VoteTrainer(HeadTrainer):
         return self._shares(table)[0]
 
     def check_columns(self, table: Utterances) -> None:
+        self.panel.check_map(table)
         if self.panel.raters:
             check_raters_chose_classes(table, self.panel)
 
@@ -63,7 +65,7 @@ class VoteTrainer(HeadTrainer):
             by=self.by,
             panel=self.panel,
             labels=labels,
-            counts=np.maximum(np.rint(shares[original].sum(axis=0)), 1).astype(np.int64),
+            counts=_whole_numbers(shares[original].sum(axis=0)),
             scale=scale,
             facts=facts,
             embedders=learnt.embedders,
@@ -79,15 +81,24 @@ class VoteTrainer(HeadTrainer):
         return tuple(label for label, kept in zip(labels, chosen, strict=True) if kept), shares
 
     def _targets(self, table: Utterances) -> Targets:
-        """As if each vote were an example, and every class weighed the same however few its votes."""
+        """The shares of votes, with all classes weighing the same.
+
+        Utterances are weighed so that each class is the majority equally often. A class such as neutral still draws
+        more of the other votes, so each share is also taken relative to its class's usual one.
+        """
         labels, shares = self._shares(table)
-        totals = shares[~table.is_copy].sum(axis=0)
-        weighed = shares * totals.mean() / totals
-        weights = weighed.sum(axis=1, keepdims=True)
+        original = ~table.is_copy
+        weights = majority_weights(shares, original)
+        relative = shares / np.average(shares[original], axis=0, weights=weights[original])
         return Targets(
             names=labels,
-            values=weighed / weights - 1 / len(labels),
-            weights=np.broadcast_to(weights, shares.shape),
+            values=relative / relative.sum(axis=1, keepdims=True) - 1 / len(labels),
+            weights=np.broadcast_to(weights[:, None] / weights[original].mean(), shares.shape),
             loss=lambda outputs, rows: calibrated_loss(outputs, shares[rows]),
             strata=shares.argmax(axis=1),
         )
+
+
+def _whole_numbers(totals: np.ndarray) -> np.ndarray:
+    """Rounded so that their sum stays the same."""
+    return np.diff(np.rint(np.cumsum(totals)), prepend=0).astype(np.int64)
