@@ -177,6 +177,7 @@ def test_live_rows_count_only_when_final():
     lines = [json.dumps(row | {"end": end, "final": end == 3}) + "\n" for end in (2, 3)]
     Path("desk.jsonl").write_text("".join(lines))
     assert [cells(row, "id talk_seconds") for row in summed("desk.jsonl")] == [["desk", "2.00"]]
+    assert list(emotk.summarise([json.loads(line) for line in lines])["talk_seconds"]) == ["2.00"]
     Path("desk.jsonl").write_text("".join(lines)[:-9])
     assert "desk.jsonl, line 2" in run_in_process("summary desk.jsonl").stderr
 

@@ -226,7 +226,7 @@ class Chart {
     } else {
       sentences.push("A taller bar is a more confident label. The curves are each label's probability.");
     }
-    if (call.alerts.length) sentences.push("Red marks above the bars are alerts.");
+    if (call.alerts.length) sentences.push("The marks above the bars are alerts.");
     if (call.alerts.length && !averaging) sentences.push("A dashed line is an alert's threshold.");
     return sentences.join(" ");
   }

@@ -94,7 +94,7 @@ def _read(recording: Recording) -> list[_Part]:
         raise Unreadable(f"the timeline's channels are {', '.join(recording.covered)}, not numbers from 1")
     loaded = Reader(Utterances.of(rows), [RATE], "", lambda name, rate: None, 0).read(np.arange(len(times)))
     if len(loaded.skipped):
-        raise Unreadable(loaded.skipped[CAUSE][0])
+        raise Unreadable(loaded.skipped[CAUSE][0].partition(";")[0])  # its advice is for decoding
     start = recording.extent[0]
     return [
         _Part(

@@ -3,8 +3,9 @@
 import json
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from emotk import storage
 from emotk.errors import DataError, UsageError, count, file_errors, some
@@ -20,7 +21,7 @@ from emotk.utterances import LOCATION, Utterances
 log = logging.getLogger(__name__)
 
 Timeline = Answers | Utterances | Recording | PathLike
-Timelines = Timeline | Sequence[Timeline]
+Timelines = Timeline | Sequence[Timeline] | Sequence[Mapping[str, Any]]  # the last are a Listener's rows
 
 _SUFFIXES = ".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".h5", ".hdf5"  # of the files read in a folder
 
@@ -28,7 +29,9 @@ _SUFFIXES = ".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".h5", ".hdf5"  # of t
 @file_errors()
 def read_recordings(timelines: Timelines) -> list[Recording]:
     """The recordings of all the timelines, in order, each with a name of its own."""
-    given = list(timelines) if isinstance(timelines, list | tuple) else [timelines]
+    given: list[Any] = list(timelines) if isinstance(timelines, list | tuple) else [timelines]
+    if given and all(isinstance(row, dict) for row in given):
+        given = [_final_rows(given, "the rows", "live")]
     if given.count(PIPE) > 1:
         raise UsageError("Only one input can come from standard input.")
     recordings: list[Recording] = []
@@ -72,39 +75,45 @@ def _read_file(name: PathLike, seen: set[str]) -> list[Recording]:
 
 
 def _read_table(source: Source) -> Utterances:
-    head = source.head()
     if source.is_hdf5:
         if (kind := stored_kind(source.path)) not in ("scores", None):  # a damaged file says so below
             raise NotATimeline(f"{source.name} holds {KINDS[kind].title}, not a timeline.")
         return _as_table(storage.read(source, "scores"))
     if source.path.suffix.lower() in AUDIO_SUFFIXES:
         raise NotATimeline(f"{source.name} is audio, not a timeline.")
+    stem = source.path.stem if Path(source.name) == source.path else "stdin"
+    if source.head().startswith(b"{"):
+        return _final_rows(_json_lines(source), source.name, stem)
     try:
-        table = _read_json_lines(source) if head.startswith(b"{") else read_table(source, ["start", "end"])
+        table = read_table(source, ["start", "end"])
     except NoHeader:
         raise NotATimeline(f"{source.name} is not a timeline: it has no columns start and end.") from None
     if "id" not in table:
-        stem = source.path.stem if Path(source.name) == source.path else "stdin"
         table = table.assign(id=[stem] * len(table))
     return with_full_paths(table, source)
 
 
-def _read_json_lines(source: Source) -> Utterances:
-    """The final rows of what emo-live printed."""
-    rows = []
+def _json_lines(source: Source) -> Iterator[dict[str, Any]]:
+    """What emo-live printed."""
     for number, line in enumerate(source.text().strip().split("\n"), 1):
         try:
             row = json.loads(line)
-            is_final = row.pop("final")
-        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
-            if number == 1:
-                raise NotATimeline(f"{source.name} is JSON, but not the output of emo-live.") from None
-            raise DataError(f"{source.name}, line {number}: this is not a whole row of emo-live's.") from None
-        if is_final:
-            rows.append(row)
-    if not rows:
-        raise NotATimeline(f"{source.name} has no final rows.")
-    return Utterances.of_rows(rows, source.name)
+        except (ValueError, RecursionError):
+            row = None
+        if isinstance(row, dict) and "final" in row:
+            yield row
+        elif number == 1:
+            raise NotATimeline(f"{source.name} is JSON, but not the output of emo-live.")
+        else:
+            raise DataError(f"{source.name}, line {number}: this is not a whole row of emo-live's.")
+
+
+def _final_rows(rows: Iterable[Mapping[str, Any]], source: str, name: str) -> Utterances:
+    """The timeline of live audio, as the recording `name`. Provisional rows are left out."""
+    final = [{"id": name, **row} for row in rows if row.get("final")]
+    if not final:
+        raise NotATimeline(f"There are no final rows in {source}.")
+    return Utterances.of_rows(final, source).without(["final"])
 
 
 def _as_table(timeline: object) -> Utterances:

@@ -50,7 +50,7 @@ def summarise(timelines: Timelines, *, alerts: str | Sequence[str] = ()) -> Summ
     ----------
     timelines
         What `timeline` made, or what `decode` made of turns; their files, emo-live's output, or folders of those.
-        It may be a list.
+        It may be a list of such, or of the rows that a `Listener` gave.
     alerts
         Such as ``"anger=0.7"`` for a probability of 0.7 or more, or ``"valence<2"`` for a number.
 
