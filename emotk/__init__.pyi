@@ -57,6 +57,7 @@ from .tasks.estimator import Classifier as Classifier
 from .tasks.estimator import Regressor as Regressor
 from .tasks.evaluate import evaluate as evaluate
 from .tasks.evaluate_by_time import evaluate_by_time as evaluate_by_time
+from .tasks.live import Listener as Listener
 from .tasks.restrict import restrict as restrict
 from .tasks.select import select as select
 from .tasks.summary.table import Summary as Summary

@@ -239,16 +239,20 @@ class Trainer(FeatureReader):
 
 def score_corpus(recogniser: Predictor[Table], corpus: Corpus) -> Table:
     """A row for every utterance of the corpus, usable or not."""
-    if corpus.reading.norm and not recogniser.normalised_by:
-        raise UsageError(
-            f"{recogniser.source} was trained on plain features. Train it with --norm {corpus.reading.norm} too."
-        )
+    check_norm(recogniser, corpus.reading.norm)
     parts = [corpus.only] if corpus.reading.norm else corpus.parts
     scores = concatenate([_score_part(recogniser, corpus, part) for part in parts])
     for remark in recogniser.remarks(scores):
         log.warning("%s", remark)
     utterances = recogniser.with_references(scores.utterances)
     return replace(scores, utterances=with_origin(utterances, recogniser.title, public_name(corpus.source)))
+
+
+def check_norm(recogniser: Predictor[Table], norm: str | None) -> None:
+    if norm and not recogniser.normalised_by:
+        raise UsageError(
+            f"{recogniser.source} was trained on plain features. Train it with --norm {norm} too."
+        )
 
 
 def score_features(recogniser: Predictor[Table], features: Features, jobs: int | None) -> Table:

@@ -139,7 +139,7 @@ class Utterances:
         """
         columns = dict(self.columns)
         for name, cells in self.columns.items():
-            if _MEASURES.fullmatch(name):
+            if is_measure(name):
                 values = self.numbers(name)
                 if not np.isnan(values[cells != ""]).any():
                     columns[name] = values
@@ -330,6 +330,11 @@ class Utterances:
                 check_people(self[column].tolist(), self.speakers(for_split=True).tolist(), where)
             else:
                 report_near_twins(counts, where)
+
+
+def is_measure(column: str) -> bool:
+    """Whether emotk writes numbers in a column of this name."""
+    return bool(_MEASURES.fullmatch(column))
 
 
 def numbers_in(cells: np.ndarray) -> np.ndarray:

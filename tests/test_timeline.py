@@ -87,7 +87,7 @@ def test_windows_own_all_the_speech_once(runs, hop):
             counts[begin:end] += 1
     assert list(owners) == list(expected) and owners.max() <= 1
     pauses = stretches[1:, 0] - stretches[:-1, 1]
-    assert ((pauses == 0) | (pauses >= 5)).all()
+    assert ((pauses == 0) | (pauses >= 6)).all()
     assert ((windows.heard[:, 0] <= windows.owned[:, 0]) & (windows.owned[:, 1] <= windows.heard[:, 1])).all()
 
 

@@ -16,10 +16,24 @@ if TYPE_CHECKING:
     from emotk.evaluation.scores import Scores
     from emotk.recogniser import Recogniser
 
+window_options = options.together(
+    click.option("--window", default=defaults.WINDOW, help="Seconds of unbroken speech to judge at a time."),
+    click.option(
+        "--hop",
+        type=float,
+        show_default=f"{defaults.HOP}; half a window with an encoder",
+        help="Seconds between the starts of those windows.",
+    ),
+)
 timeline_options = options.together(
     click.option("--timeline", is_flag=True, help="Label spans of each recording, not the whole of it."),
-    click.option("--window", default=defaults.WINDOW, help="Seconds that a timeline hears at a time."),
-    click.option("--hop", default=defaults.HOP, help="Seconds between its windows."),
+    click.option(
+        "--speakers",
+        metavar="N|auto",
+        help="Also find who speaks in each span, given how many people there are, or auto. "
+        "If each has a channel, give --channel each instead.",
+    ),
+    window_options,
     pages.html,
     pages.alert,
 )
@@ -38,8 +52,9 @@ output_options = options.together(
 @dataclass(frozen=True)
 class Decoding:
     timeline: bool
+    speakers: str | None
     window: float
-    hop: float
+    hop: float | None
     html: str | None
     output: str
     kind: str  # of the output
@@ -51,6 +66,8 @@ class Decoding:
         timeline, window, hop, html, output, score_format = (
             settings.pop(name) for name in ("timeline", "window", "hop", "html", "output", "score_format")
         )
+        if (speakers := settings.pop("speakers")) is not None and not timeline:
+            raise click.UsageError("--speakers needs --timeline.")
         if score_format is None and output.lower().endswith(".textgrid"):
             score_format = "textgrid"
         if (score_format == "textgrid" or html) and not timeline:
@@ -64,14 +81,16 @@ class Decoding:
             pages.check(html, output, alerts)
         if kind == "textgrid":
             outputs.check_not_an_input(output, inputs)
-        return cls(timeline, window, hop, html, output, kind, alerts)
+        return cls(timeline, speakers, window, hop, html, output, kind, alerts)
 
     def run(self, recogniser: "Recogniser", data: list[Any], settings: dict[str, Any]) -> "Scores":
         """`settings` are keywords that `decode` and `timeline` share."""
         if self.html:
             pages.check_work(self.html, self.alerts, recogniser, data)
         if self.timeline:
-            scores = emotk.timeline(recogniser, data, window=self.window, hop=self.hop, **settings)
+            scores = emotk.timeline(
+                recogniser, data, speakers=self.speakers, window=self.window, hop=self.hop, **settings
+            )
         else:
             scores = emotk.decode(recogniser, data, **settings)
         if self.html:

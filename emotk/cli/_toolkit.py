@@ -13,6 +13,7 @@ JOBS = {
         "emo-train": "Train the most accurate recogniser, in one step",
         "emo-decode": "Classify recordings, whole or over time",
         "emo-summary": "Sum up timelines by speaker, with alerts and pages",
+        "emo-live": "Label audio as it arrives, from a pipe or a microphone",
         "emo-xval": "Cross-validate a recogniser on held-out speakers",
     },
     "Recognise speakers": {

@@ -14,6 +14,7 @@ from emotk.errors import count
     "emo-decode",
     "emo-decode model.h5 call.mp3",
     "emo-select all.h5 --where speaker=03 | emo-decode hmm.h5 - | emo-results -",
+    "emo-decode model.h5 call.wav --timeline --speakers 2 -o call.csv",
     "emo-decode model.h5 meeting.m4a --timeline --html meeting.html -o meeting.TextGrid",
 )
 @click.argument("model")

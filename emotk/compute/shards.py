@@ -5,6 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
@@ -68,10 +69,15 @@ def map_shards(
     np.empty(31 << 20, np.uint8)
     pool = sharing_pool(jobs)
     try:
-        with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             yield from _in_order(lambda shard: pool.submit(work, shard), shards, 2 * jobs)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C need not wait for a slow shard
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For a block of small products, beside which BLAS's other threads would only spin."""
+    return _libraries(len(sys.modules)).limit(limits=1, user_api="blas")
 
 
 @lru_cache(1)

@@ -45,16 +45,17 @@ class Signals:
         """
         if not isinstance(arrays, Mapping):
             raise UsageError('Give the arrays by id, as in Signals.of({"clip": samples}, 16000).')
-        if (
-            not isinstance(rate, Real)
-            or rate != int(rate)
-            or not defaults.MIN_RATE <= rate <= defaults.MAX_RATE
-        ):
-            raise UsageError(
-                f"The rate is whole Hz from {defaults.MIN_RATE} to {defaults.MAX_RATE}, not {rate!r}."
-            )
         utterances = Utterances.of({"id": arrays, **labels}, "the signals")
-        return cls(utterances, [np.asarray(array) for array in arrays.values()], int(rate))
+        return cls(utterances, [np.asarray(array) for array in arrays.values()], checked_rate(rate))
+
+
+def checked_rate(rate: int) -> int:
+    """A rate that the user gave."""
+    if not isinstance(rate, Real) or not defaults.MIN_RATE <= rate <= defaults.MAX_RATE or rate != int(rate):
+        raise UsageError(
+            f"The rate is whole Hz from {defaults.MIN_RATE} to {defaults.MAX_RATE}, not {rate!r}."
+        )
+    return int(rate)
 
 
 @dataclass(frozen=True)

@@ -70,14 +70,14 @@ class Answers(ABC):
         """The table as text, as it is printed."""
 
     @abstractmethod
-    def _numeric_columns(self) -> Mapping[str, np.ndarray]:
+    def numeric_columns(self) -> Mapping[str, np.ndarray]:
         """The columns of `predictions` that hold the answers' numbers, unrounded."""
 
     def to_pandas(self) -> "pandas.DataFrame":
         """The columns of `predictions`, with times and the answers' numbers as floats. It needs pandas."""
         table = self.predictions()
         times = {name: table.numbers(name) for name in ("start", "end") if self.spans}
-        return table.to_pandas().assign(**times, **self._numeric_columns())
+        return table.to_pandas().assign(**times, **self.numeric_columns())
 
     def _as_text(self, columns: Mapping[str, np.ndarray]) -> Utterances:
         """The printed table of these columns. Spans and segments gain those that make them a manifest too."""

@@ -113,7 +113,7 @@ class Ratings(Answers):
             columns[f"input_{name}" if taken or name in self.targets else name] = cells
         return self._as_text(columns)
 
-    def _numeric_columns(self) -> dict[str, np.ndarray]:
+    def numeric_columns(self) -> dict[str, np.ndarray]:
         arrays = {PREDICTED: self.predicted, LOW: self.low, HIGH: self.high}
         columns = {
             prefix + name: array[:, number]

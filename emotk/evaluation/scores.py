@@ -150,7 +150,7 @@ class Scores(Answers):
         frames = group_sums(groups, self.frames).astype(np.int64)
         return replace(best, activations=activations, frames=frames, probabilities=probabilities)
 
-    def _numeric_columns(self) -> dict[str, np.ndarray]:
+    def numeric_columns(self) -> dict[str, np.ndarray]:
         each = {f"p_{label}": self.probabilities[:, n] for n, label in enumerate(self.labels)}
         return {"confidence": self.probabilities.max(axis=1), **each}
 
@@ -161,7 +161,7 @@ class Scores(Answers):
             columns |= {name: self.utterances[name] for name in ("start", "end")}
         elif any(self.reference):
             columns["reference"] = self.reference
-        for name, values in self._numeric_columns().items():
+        for name, values in self.numeric_columns().items():
             cells = np.array([f"{value:.6f}" for value in values.tolist()], object)
             columns[name] = np.where(self.ok, cells, "")
         for name, cells in self.utterances.labels.items():

@@ -6,6 +6,7 @@ import math
 import os
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -17,6 +18,7 @@ from emotk.formats.folders import AUDIO_SUFFIXES
 from emotk.formats.htk.labels import Label
 from emotk.formats.manifest import checked_recordings
 from emotk.formats.output import write_text
+from emotk.speakers import SPEAKER
 from emotk.utterances import LOCATION, Utterances
 
 log = logging.getLogger(__name__)
@@ -201,16 +203,22 @@ def write_timeline(predictions: Utterances, title: str, target: PathLike) -> Non
 
 
 def timeline_text(predictions: Utterances, title: str) -> str:
-    """A timeline as a TextGrid. One recording's tier has the title, and several recordings' have their ids."""
+    """A timeline as a TextGrid. One recording's tier has the title, and several recordings' have their ids.
+
+    A recording with several speakers has a tier for each instead.
+    """
     if not any(predictions.get("end")):
         raise DataError("These predictions have no times. A TextGrid takes those of emo-decode --timeline.")
     several = len(set(predictions.ids)) > 1
     starts, ends = predictions.numbers("start"), predictions.numbers("end")
+    speakers = predictions.get(SPEAKER)
+    voices = Counter(name for name, speaker in set(zip(predictions.ids, speakers, strict=True)) if speaker)
     tiers: dict[str, list[Label]] = {}
     for row in np.argsort(starts, kind="stable"):
-        if ends[row] > starts[row]:
-            label = Label(predictions["predicted"][row], starts[row], ends[row])
-            tiers.setdefault(predictions.ids[row] if several else title, []).append(label)
+        recording = predictions.ids[row]
+        tier = speakers[row] if voices[recording] > 1 else recording if several else title
+        if tier and ends[row] > starts[row]:
+            tiers.setdefault(tier, []).append(Label(predictions["predicted"][row], starts[row], ends[row]))
     if not tiers:
         raise DataError(f"{predictions.source} has nothing long enough for a TextGrid.")
     return textgrid_text(tiers)

@@ -1,54 +1,186 @@
-"""The windows of a timeline, and the spans that their decisions make. Times are in frames."""
+"""The windows of a timeline, and the spans that their answers make. Times are in the detector's frames.
 
-import math
+A timeline applies this to a whole recording, and live input to its latest seconds.
+"""
+
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from emotk import defaults
+from emotk.data.speech.activity import runs_of
+from emotk.data.speech.detector import FRAME, Frames
+from emotk.data.speech.stretches import NO_CUTS, SHORTEST_PAUSE, find_stretches, section_of, trimmed
+from emotk.errors import UsageError
+from emotk.evaluation.answers import NO_SPEECH, UNKNOWN, Answers, Table, concatenate
+from emotk.evaluation.scores import Scores
+from emotk.hmm.graph import Graph
+from emotk.hmm.viterbi import viterbi
+from emotk.recogniser import Predictor
+from emotk.utterances import MEASURES, Utterances
+
 PAUSE = -1  # in place of a label
-HEARD_WHOLE = 1.5  # windows; a stretch of up to this length is not divided
+_STRANGER = -2  # in place of a label, for a voice that is not enrolled
+_HEARD_WHOLE = 1.5  # windows; a stretch of up to this length is not divided
 _HESITATION = 35  # a shorter pause with the same label on both sides does not end a span
+_SHORTEST_HOP, _LONGEST_WINDOW = 0.1, 60  # s
+_STAY = 5.0  # s that a label is expected to last
 
 
 class Windows(NamedTuple):
     heard: np.ndarray  # (N, 2) what each is scored on
     owned: np.ndarray  # (N, 2) the time that is nearer to its middle than to another's
-    offsets: np.ndarray  # (S + 1,) the windows of each stretch of speech
+    stretch: np.ndarray  # (N,) the number of the stretch of speech that each lies in
+
+    @classmethod
+    def none(cls) -> "Windows":
+        return cls(np.empty((0, 2), np.int64), np.empty((0, 2), np.int64), np.empty(0, np.int64))
+
+    def take(self, rows: np.ndarray) -> "Windows":
+        return Windows(self.heard[rows], self.owned[rows], self.stretch[rows])
+
+
+@dataclass(frozen=True)
+class Windowing:
+    """How much a recogniser hears at a time, and how far apart its windows start, in seconds."""
+
+    window: float
+    hop: float
+
+    def __post_init__(self) -> None:
+        if not _SHORTEST_HOP <= self.hop <= self.window <= _LONGEST_WINDOW:
+            raise UsageError(
+                f"The hop is {_SHORTEST_HOP} s or more, and the window from that to {_LONGEST_WINDOW} s."
+            )
+
+    @classmethod
+    def of(cls, recogniser: Predictor[Any], window: float, hop: float | None) -> "Windowing":
+        """By default, a costly encoder hears no speech more than about twice."""
+        if hop is None:
+            has_encoder = any(front_end.encoder for front_end in recogniser.front_ends)
+            hop = window / 2 if has_encoder else min(defaults.HOP, window)
+        return cls(window, hop)
+
+    @property
+    def size(self) -> int:
+        """Of a window, in frames."""
+        return round(self.window / FRAME)
+
+    def stretches(self, frames: Frames, speech: np.ndarray, cuts: np.ndarray = NO_CUTS) -> np.ndarray:
+        """(S, 2) the speech, in pieces that can be heard whole wherever its gaps allow."""
+        return find_stretches(frames, speech, _HEARD_WHOLE * self.size, cuts)
+
+    def windows(self, frames: Frames, speech: np.ndarray, cuts: np.ndarray = NO_CUTS) -> Windows:
+        """Over all the speech. None crosses any of the sorted `cuts`."""
+        windows = cover(self.stretches(frames, speech, cuts), self.size, round(self.hop / FRAME))
+        whole = (windows.heard == windows.owned).all(axis=1)
+        windows.heard[whole] = trimmed(frames, speech, windows.heard[whole])
+        return windows
 
 
 def cover(stretches: np.ndarray, size: int, hop: int) -> Windows:
-    """Windows of `size` frames, at most a hop apart, over each of the (S, 2) stretches."""
+    """Windows of `size` frames over each of the (S, 2) stretches.
+
+    They start a hop apart, and the last ends with its stretch. Only that one moves as live speech goes on.
+    """
     heard: list[tuple[int, int]] = []
     owned: list[tuple[int, int]] = []
-    offsets = []
-    for begin, end in stretches.tolist():
-        offsets.append(len(heard))
-        if end - begin <= HEARD_WHOLE * size:
-            heard.append((begin, end))
-            owned.append((begin, end))
-            continue
-        count = math.ceil((end - begin - size) / hop) + 1
-        starts = np.linspace(begin, end - size, count).astype(int)
-        heard += zip(starts, starts + size, strict=True)
-        owned += pairwise([begin, *(starts[:-1] + starts[1:] + size) // 2, end])
+    numbers: list[int] = []
+    slack = min(hop // 2, size - hop)  # a window so close to the last one would only count its speech twice
+    for number, (begin, end) in enumerate(stretches.tolist()):
+        if end - begin <= _HEARD_WHOLE * size:
+            starts, length = [begin], end - begin
+        else:
+            starts, length = [*range(begin, end - size - slack, hop), end - size], size
+        heard += [(start, start + length) for start in starts]
+        owned += pairwise([begin, *((first + second + size) // 2 for first, second in pairwise(starts)), end])
+        numbers += [number] * len(starts)
     return Windows(
         np.array(heard, np.int64).reshape(-1, 2),
         np.array(owned, np.int64).reshape(-1, 2),
-        np.array([*offsets, len(heard)]),
+        np.array(numbers, np.int64),
     )
 
 
-def merge(windows: Windows, labels: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
-    """The borders of spans that cover all the time, and each window's span.
+def join_windows(
+    recogniser: Predictor[Table],
+    recording: Utterances,
+    windows: Windows,
+    answers: Table,
+    windowing: Windowing,
+    length: int,
+    cuts: np.ndarray = NO_CUTS,
+) -> tuple[np.ndarray, Table]:
+    """The borders of spans that cover `length` frames, and a row for each span, from a row for each window.
+
+    The rows of pauses have the columns of `recording`, a table of one row.
+    """
+    labels = _labels(answers, windows, windowing)
+    borders = find_borders(windows, labels, length, cuts)
+    size = len(borders) - 1
+    # A pause has no windows, so every span gets a row without a decision, which its windows then outweigh.
+    pauses = recogniser.undecided(recording.take(np.zeros(size, int)), np.full(size, NO_SPEECH, object))
+    heard = np.flatnonzero(labels != PAUSE)
+    owners = np.searchsorted(borders, windows.owned[heard, 0], "right") - 1
+    rows = concatenate([pauses, answers.take(heard)])
+    return borders, rows.merged(np.concatenate([np.arange(size), owners]), np.ones(len(rows)))
+
+
+def as_spans(answers: Table, by: tuple[str, ...]) -> Table:
+    """Without the whole recording's reference, or the measures of single windows: neither is true of a span."""
+    dropped = (set(answers.by) - set(by)) | set(MEASURES)
+    return replace(answers, utterances=answers.utterances.without(dropped), by=by, spans=True)
+
+
+def find_borders(windows: Windows, labels: np.ndarray, length: int, cuts: np.ndarray = NO_CUTS) -> np.ndarray:
+    """Where the label changes, or speech meets a cut. The first border is 0 and the last is `length`.
 
     Outside the windows the label is PAUSE, except in a hesitation that has the same label on both sides.
+    The cuts are at least SHORTEST_PAUSE apart.
     """
     track = np.full(length, PAUSE, np.int32)
-    last_end, last_label = 0, PAUSE
-    for (begin, end), label in zip(windows.owned.tolist(), labels.tolist(), strict=True):
-        continues = label == last_label and begin - last_end < _HESITATION
+    sections = section_of(windows.owned[:, 0], cuts).tolist()
+    last_end, last_label, last_section = 0, PAUSE, 0
+    for (begin, end), label, section in zip(windows.owned.tolist(), labels.tolist(), sections, strict=True):
+        continues = label == last_label and section == last_section and begin - last_end < _HESITATION
         track[last_end if continues else begin : end] = label
-        last_end, last_label = end, label
-    borders = np.concatenate([[0], np.flatnonzero(np.diff(track)) + 1, [length]])
-    return borders, np.searchsorted(borders, windows.owned[:, 0], "right") - 1
+        last_end, last_label, last_section = end, label, section
+    _fill_slivers(track, cuts)
+    changes = np.union1d(np.flatnonzero(np.diff(track)) + 1, cuts[track[cuts] != PAUSE])
+    return np.concatenate([[0], changes, [length]])
+
+
+def _fill_slivers(track: np.ndarray, cuts: np.ndarray) -> None:
+    """Gives each pause that is too short to matter to the span before it, or past a cut to the span after it."""
+    pauses = runs_of(track == PAUSE)
+    for start, stop in pauses[pauses[:, 1] - pauses[:, 0] < SHORTEST_PAUSE].tolist():
+        before = track[start - 1] if start > 0 else PAUSE
+        after = track[stop] if stop < len(track) else PAUSE
+        middle = start if start == 0 else min([stop, *cuts[cuts >= start][:1]])
+        track[start:middle] = before
+        track[middle:stop] = before if after == PAUSE else after
+
+
+def _labels(answers: Answers, windows: Windows, windowing: Windowing) -> np.ndarray:
+    """Each window's label on the best path through its stretch. With numbers, every window has its own."""
+    labels = np.where(answers.status == UNKNOWN, _STRANGER, PAUSE)
+    if not isinstance(answers, Scores):
+        labels[answers.ok] = np.flatnonzero(answers.ok)
+    elif answers.ok.any():
+        # Overlapping windows hear the same speech, so each counts for its share.
+        evidence = np.nan_to_num(answers.log_probabilities) * windowing.hop / windowing.window
+        offsets = np.flatnonzero(np.diff(windows.stretch, prepend=-1, append=-1))
+        paths = viterbi(_graph(len(answers.labels), windowing.hop), evidence, offsets)
+        labels[answers.ok] = paths.states[answers.ok]
+    return labels
+
+
+def _graph(labels: int, hop: float) -> Graph:
+    """A change of label costs the same to any other. After a pause it is free."""
+    change = min(hop / _STAY, 0.5)
+    probabilities = np.full((labels + 1, labels + 1), change / max(1, labels - 1))
+    np.fill_diagonal(probabilities, 1 - change)
+    probabilities[-1], probabilities[:, -1] = 1 / labels, 1
+    return Graph(probabilities, np.arange(labels))

@@ -1,8 +1,8 @@
-"""Labels over time: a recogniser scores windows of speech, and Viterbi joins them into spans."""
+"""Labels over time: a recogniser scores windows of speech, and those join into spans."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,19 +15,15 @@ from emotk.data.pipeline import extraction_for
 from emotk.data.rates import ModelRate
 from emotk.data.recordings import Reader, with_chosen_channel
 from emotk.data.screening import report_unreadable
-from emotk.data.speech import detector
-from emotk.data.speech.activity import speech_masks
-from emotk.data.speech.detector import FRAME
-from emotk.data.speech.stretches import find_stretches
+from emotk.data.speech.detector import sample_positions
 from emotk.errors import DataError, UsageError
-from emotk.evaluation.scores import NO_SPEECH, UNKNOWN, UNREADABLE, Scores
+from emotk.evaluation.answers import UNREADABLE, Table, concatenate
+from emotk.evaluation.scores import Scores
 from emotk.features.table import Features
 from emotk.formats.files import PathLike
-from emotk.hmm.graph import Graph
-from emotk.hmm.viterbi import viterbi
 from emotk.label_map import MapRequest
-from emotk.recogniser import Recogniser, in_order, score_corpus
-from emotk.tasks import spans
+from emotk.recogniser import Predictor, check_norm, in_order, score_corpus
+from emotk.speakers import SPEAKER
 from emotk.tasks.decode import (
     Priors,
     calibrated,
@@ -37,26 +33,18 @@ from emotk.tasks.decode import (
     with_priors,
 )
 from emotk.tasks.restrict import Classes
-from emotk.utterances import MEASURES, STATUS, Utterances
-
-_SHORTEST_HOP, _LONGEST_WINDOW = 0.1, 60  # s
-_STAY = 5.0  # s that a label is expected to last
-_STRANGER = -2  # in place of a label, for a voice that is not enrolled
-
-
-class _Recording(NamedTuple):
-    row: Utterances
-    samples: Spool
-    frames: int
-    windows: spans.Windows
+from emotk.tasks.spans import Windowing, as_spans, join_windows
+from emotk.tasks.tracks import Track, read_tracks
+from emotk.utterances import STATUS, Utterances
 
 
 def timeline(
-    model: Recogniser | PathLike,
+    model: Predictor[Any] | PathLike,
     data: Data,
     *,
+    speakers: int | str | None = None,
     window: float = defaults.WINDOW,
-    hop: float = defaults.HOP,
+    hop: float | None = None,
     classes: Classes = None,
     map: MapRequest = None,
     valid: Data | None = None,
@@ -68,7 +56,7 @@ def timeline(
     skip_bad: bool = False,
     device: str = "auto",
     jobs: int | None = None,
-) -> Scores:
+) -> Any:
     """Label each recording over time.
 
     Parameters
@@ -77,135 +65,96 @@ def timeline(
         Any recogniser, or its file.
     data
         Audio files, folders, manifests or `Signals`.
+    speakers
+        How many people speak in each recording, or ``"auto"``. Each span then has a ``speaker``, and none crosses a
+        turn. With ``channel="each"``, each channel of a recording that has several is a speaker in any case.
     window, hop
-        The recogniser hears `window` seconds at a time, about `hop` seconds apart.
+        The recogniser hears a long stretch of speech `window` seconds at a time, `hop` seconds apart. By default
+        that is 1 s, or half a window for a model with an encoder.
     classes, map, valid, priors, alpha, encoder, norm, channel, skip_bad, device, jobs
         As for `decode`.
 
     Returns
     -------
-    Scores
+    Scores or Ratings
         Spans that cover each recording, with its id, a ``start`` and an ``end``. A pause is "no-speech".
     """
-    if not _SHORTEST_HOP <= hop <= window <= _LONGEST_WINDOW:
-        raise UsageError(
-            f"The hop is {_SHORTEST_HOP} s or more, and the window from that to {_LONGEST_WINDOW} s."
-        )
     reading = Reading(channel=channel, skip_bad=skip_bad, norm=norm, device=device, jobs=jobs)
     recogniser, corpus, valid_corpus = relabelled_inputs(
         recogniser_for(model, alpha, device, encoder), data, valid, reading, classes, map
     )
+    windowing = Windowing.of(recogniser, window, hop)
     weights = prior_weights(recogniser, priors)
-    if isinstance(audio := corpus.only, Features):
-        raise DataError(f"A timeline needs the audio itself, and {audio.source} holds features.")
-    if isinstance(audio, Utterances):
-        audio = with_chosen_channel(audio, channel)
-    reader = extraction_for(corpus, audio, recogniser, ModelRate(recogniser.front_ends).check).reader
-    rate = max(reader.rates)
-    recordings, skipped = _find_windows(reader, rate, round(window / FRAME), round(hop / FRAME), jobs)
+    check_norm(recogniser, norm)
+    _check_speakers(corpus, speakers)
+    reader = _reader(recogniser, corpus)
+    tracks, skipped = read_tracks(reader, windowing, speakers, jobs)
     report_unreadable(skipped.take(skipped.get(STATUS) == UNREADABLE), len(corpus.utterances), skip_bad)
 
-    scores = _score_windows(recogniser, recordings, rate, reading)
+    rate = max(reader.rates)
+    answers = _score_windows(recogniser, tracks, rate, reading)
     if valid_corpus is not None:
-        scores = replace(calibrated(scores, score_corpus(recogniser, valid_corpus)), valid=None)
-    scores = with_priors(scores, weights)
-    offsets = offsets_of(np.array([len(recording.windows.heard) for recording in recordings], int))
+        answers = calibrated(answers, score_corpus(recogniser, valid_corpus))
+    if isinstance(answers, Scores):
+        answers = replace(answers, valid=None)
+    answers = with_priors(answers, weights)
+    offsets = offsets_of(np.array([len(track.windows.heard) for track in tracks], int))
     tables = [
-        _spans(recogniser, recording, rate, scores.take(np.arange(*offsets[n : n + 2])), hop, window)
-        for n, recording in enumerate(recordings)
+        _spans(recogniser, track, rate, answers.take(np.arange(begin, end)), windowing)
+        for track, begin, end in zip(tracks, offsets[:-1], offsets[1:], strict=True)
     ]
     untimed = skipped.assign(start=skipped.get("start"), end=skipped.get("end"))
     tables.append(recogniser.undecided(untimed, skipped.get(STATUS)))
-    return _as_timeline(in_order(Scores.concatenate(tables), corpus.utterances.ids), recogniser.by)
+    return as_spans(in_order(concatenate(tables), corpus.utterances.ids), recogniser.by)
 
 
-def _as_timeline(scores: Scores, by: tuple[str, ...]) -> Scores:
-    """Without the whole recording's reference, or the measures of single windows: neither is true of a span."""
-    dropped = (set(scores.by) - set(by)) | set(MEASURES)
-    return replace(scores, utterances=scores.utterances.without(dropped), by=by, spans=True)
+def _check_speakers(corpus: Corpus, speakers: int | str | None) -> None:
+    reading = corpus.reading
+    if speakers is not None:
+        from emotk.systems.diarisation.turns import speaker_count
+
+        speaker_count(speakers)
+    elif reading.norm == SPEAKER and reading.channel != "each" and SPEAKER not in corpus.utterances:
+        raise UsageError(
+            f"--norm speaker needs to know who speaks in {corpus.source}. "
+            "Add --speakers N or --channel each, or give a manifest with a column speaker."
+        )
 
 
-def _find_windows(
-    reader: Reader, rate: int, size: int, hop: int, jobs: int | None
-) -> tuple[list[_Recording], Utterances]:
-    """Each recording with its windows of speech, and the rows that could not be read."""
-    shared, recordings, skipped = Spool(), [], []
-    for rows in reader.shards():
-        loaded = reader.read(rows)
-        skipped.append(loaded.skipped)
-        signals = [signal[rate] for signal in loaded.signals]
-        scored = detector.score(signals, rate, jobs)
-        for row, (samples, frames, speech) in enumerate(
-            zip(signals, scored, speech_masks(scored), strict=True)
-        ):
-            if not isinstance(samples, Spool):  # short recordings share a file, as there may be many
-                shared.append(samples)
-                samples = shared.part(slice(len(shared) - len(samples), None))
-            windows = spans.cover(find_stretches(frames, speech, spans.HEARD_WHOLE * size), size, hop)
-            recordings.append(
-                _Recording(loaded.utterances.take(np.array([row])), samples, len(speech), windows)
-            )
-    return recordings, Utterances.concatenate(skipped)
+def _reader(recogniser: Predictor[Any], corpus: Corpus) -> Reader:
+    if isinstance(audio := corpus.only, Features):
+        raise DataError(f"A timeline needs the audio itself, and {audio.source} holds features.")
+    if isinstance(audio, Utterances):
+        audio = with_chosen_channel(audio, corpus.reading.channel)
+    return extraction_for(corpus, audio, recogniser, ModelRate(recogniser.front_ends).check).reader
 
 
-def _score_windows(
-    recogniser: Recogniser, recordings: list[_Recording], rate: int, reading: Reading
-) -> Scores:
-    """A row for each window of each recording, in order, with its recording's labels."""
-    parts = list(_window_samples(recordings, rate))
+def _score_windows(recogniser: Predictor[Table], tracks: list[Track], rate: int, reading: Reading) -> Table:
+    """A row for each window of each track, in order, with its track's labels."""
+    parts = list(_window_samples(tracks, rate))
     if not parts:
         return recogniser.undecided(Utterances.of({"id": []}), np.empty(0, object))
-    rows = Utterances.concatenate([recording.row for recording in recordings])
-    rows = rows.take(
-        np.repeat(np.arange(len(rows)), [len(recording.windows.heard) for recording in recordings])
-    )
+    rows = Utterances.concatenate([track.rows_at(track.windows.owned[:, 0]) for track in tracks])
     windows = Signals(Utterances.of({"id": range(len(parts)), **rows.labels}, rows.source), parts, rate)
     return score_corpus(recogniser, Corpus((windows,), replace(reading, channel=None)))
 
 
-def _window_samples(recordings: list[_Recording], rate: int) -> Iterator[Spool]:
-    for recording in recordings:
-        for begin, end in detector.sample_positions(
-            recording.windows.heard, len(recording.samples), rate
-        ).tolist():
-            yield recording.samples.part(slice(begin, end))
+def _window_samples(tracks: list[Track], rate: int) -> Iterator[Spool]:
+    for track in tracks:
+        for begin, end in sample_positions(track.windows.heard, len(track.samples), rate).tolist():
+            yield track.samples.part(slice(begin, end))
 
 
 def _spans(
-    recogniser: Recogniser, recording: _Recording, rate: int, scores: Scores, hop: float, window: float
-) -> Scores:
-    """One recording's spans, from the scores of its windows."""
-    labels = _smoothed_labels(scores, recording.windows, hop, window)
-    borders, owners = spans.merge(recording.windows, labels, recording.frames)
-    start = float(recording.row.get("start")[0] or 0)
-    positions = detector.sample_positions(borders[1:], len(recording.samples), rate)
+    recogniser: Predictor[Table], track: Track, rate: int, answers: Table, windowing: Windowing
+) -> Table:
+    """One track's spans, from the answers for its windows."""
+    borders, spans = join_windows(
+        recogniser, track.row, track.windows, answers, windowing, track.length, track.cuts
+    )
+    start = float(track.row.get("start")[0] or 0)
+    positions = sample_positions(borders[1:], len(track.samples), rate)
     times = [f"{start + position / rate:.2f}" for position in (0, *positions)]
-
-    # A pause has no windows, so every span gets a row without a decision, which its windows then outweigh.
-    size = len(borders) - 1
-    pauses = recogniser.undecided(recording.row.take(np.zeros(size, int)), np.full(size, NO_SPEECH, object))
-    heard = np.flatnonzero(labels != spans.PAUSE)
-    rows = Scores.concatenate([pauses, scores.take(heard)])
-    merged = rows.merged(np.concatenate([np.arange(size), owners[heard]]), np.ones(len(rows)))
-    place = {name: pauses.utterances[name] for name in ("id", "path", "channel") if name in pauses.utterances}
-    return replace(merged, utterances=merged.utterances.assign(**place, start=times[:-1], end=times[1:]))
-
-
-def _smoothed_labels(scores: Scores, windows: spans.Windows, hop: float, window: float) -> np.ndarray:
-    """Each window's label on the best path through its stretch of speech."""
-    labels = np.where(scores.status == UNKNOWN, _STRANGER, spans.PAUSE)
-    if scores.ok.any():
-        # Overlapping windows hear the same speech, so each counts for its share.
-        evidence = np.nan_to_num(scores.log_probabilities) * hop / window
-        paths = viterbi(_graph(len(scores.labels), hop), evidence, windows.offsets)
-        labels[scores.ok] = paths.states[scores.ok]
-    return labels
-
-
-def _graph(labels: int, hop: float) -> Graph:
-    """A change of label costs the same to any other. After a pause it is free."""
-    change = min(hop / _STAY, 0.5)
-    probabilities = np.full((labels + 1, labels + 1), change / max(1, labels - 1))
-    np.fill_diagonal(probabilities, 1 - change)
-    probabilities[-1], probabilities[:, -1] = 1 / labels, 1
-    return Graph(probabilities, np.arange(labels))
+    rows = track.row.take(np.zeros(len(spans), int))
+    place = {name: rows[name] for name in ("id", "path", "channel") if name in rows}
+    return replace(spans, utterances=spans.utterances.assign(**place, start=times[:-1], end=times[1:]))

@@ -19,6 +19,8 @@ _EVIDENCE_PER_FRAME = 0.1  # more for each frame of other sound, in which the ne
 _DOUBT_IN_ALL, _DOUBT_PER_FRAME = 60.0, 2.5  # log-odds against speech that still leave room for doubt
 
 _ACTIVE = 10 ** (-16 / 10)  # of the speech's mean power; quieter frames are not active
+_AUDIBLE = 2.0  # times the power of the pause
+_LONGEST_HANGOVER = 15  # frames
 _GRAPH = Graph(np.array([[1 - _SWITCH, _SWITCH, 1], [_SWITCH, 1 - _SWITCH, 1], [0.5, 0.5, 0]]), np.arange(2))
 
 
@@ -49,6 +51,16 @@ def is_doubtful(frames: Frames) -> bool:
 def active_power(power: np.ndarray) -> float:
     """The mean power of some frames of speech, without the quiet ones between its syllables."""
     return float(power[power > _ACTIVE * power.mean()].mean())
+
+
+def quiet_at_end(frames: Frames, speech: np.ndarray) -> int:
+    """How many frames have passed since the last speech. Its run may outlast the voice, which the power shows."""
+    stop = int(np.flatnonzero(speech).max(initial=-1)) + 1
+    if stop == len(speech):
+        return 0
+    tail = frames.power[max(0, stop - _LONGEST_HANGOVER) : stop]
+    audible = np.flatnonzero(tail > _AUDIBLE * np.median(frames.power[stop:]))
+    return len(speech) - stop + (len(tail) - 1 - int(audible[-1]) if len(audible) else 0)
 
 
 def runs_of(mask: np.ndarray) -> np.ndarray:

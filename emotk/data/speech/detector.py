@@ -30,6 +30,7 @@ DELAY = 12  # frames that the network reads past the one that it scores
 _PEAK_BEHIND, _PEAK_AHEAD = 40, 3  # frames in which the loudest filter output is sought
 FRAMES_AHEAD = DELAY + _PEAK_AHEAD
 FRAMES_BEHIND = 64 - DELAY + _PEAK_BEHIND
+DIGITAL_SILENCE = 1e-6  # in power
 _RANGE = 13.8  # of the network's input in nepers of power, which is 60 dB
 _BOOST = 1024  # lifts very quiet audio clear of the floor of HTK's filter bank
 _BATCH = 1500  # frames whose activations stay in the processor's cache
@@ -50,6 +51,14 @@ class Frames(NamedTuple):
 
     def part(self, start: int, stop: int) -> "Frames":
         return Frames(self.log_odds[start:stop], self.power[start:stop], self.bands[start:stop])
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Frames"]) -> "Frames":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def decibels(power: np.ndarray) -> np.ndarray:
+    return 10 * np.log10(np.maximum(power, DIGITAL_SILENCE))
 
 
 def front_end(rate: int) -> FrontEnd:
@@ -94,7 +103,7 @@ def score(signals: Sequence[Signal], rate: int, jobs: int | None = 1) -> list[Fr
     parts: list[list[Frames]] = [[] for _ in signals]
     for (number, _, _), frames in zip(blocks, chain.from_iterable(scored), strict=True):
         parts[number].append(frames)
-    return [Frames(*map(np.concatenate, zip(*frames, strict=True))) for frames in parts]
+    return [Frames.concatenate(frames) for frames in parts]
 
 
 def sample_positions(borders: np.ndarray, samples: int, rate: int) -> np.ndarray:

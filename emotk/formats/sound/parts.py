@@ -84,7 +84,12 @@ def outruns_header(part: Part) -> bool:
     if head.startswith(b"RF64"):
         return _rf64_end(part, head) is None
     surplus = part.size - start - size
-    return surplus >= 1 << 32 or (surplus > HEAD and (size == 0 or size in _PLACEHOLDERS))
+    return surplus >= 1 << 32 or (surplus > HEAD and is_placeholder(size))
+
+
+def is_placeholder(size: int) -> bool:
+    """Whether a WAV's stated length is one that programs write when they do not know it yet."""
+    return size == 0 or size in _PLACEHOLDERS
 
 
 def _next_header(file: Part, head: bytes, container: Container) -> int | None:
