@@ -3,7 +3,7 @@
 import logging
 import os
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
 
@@ -17,12 +17,13 @@ from emotk.data.rates import ModelRate
 from emotk.dbn.device import open_device
 from emotk.errors import DataError, UsageError, count, some
 from emotk.evaluation.answers import OK, Table, concatenate
+from emotk.evaluation.centring import centred
 from emotk.evaluation.labelling import check_meant_as_classes
 from emotk.evaluation.origin import model_title, public_name, with_origin
 from emotk.evaluation.ratings import Ratings
 from emotk.evaluation.scores import Scores
 from emotk.features.table import Features
-from emotk.utterances import CONDITION, COPY_OF, SPEECH_SECONDS, STATUS, Utterances
+from emotk.utterances import CONDITION, COPY_OF, SPEECH_SECONDS, STATUS, Utterances, column_names
 
 if TYPE_CHECKING:
     import h5py
@@ -57,6 +58,8 @@ class Predictor(FeatureReader, Generic[Table]):
     kind: ClassVar[str] = "model"  # of its file
 
     by: tuple[str, ...] = (defaults.BY,)  # the columns that hold an utterance's true label or ratings
+
+    centres_groups: bool = False  # whether --norm acts on its scores, since it was trained on plain features
 
     @abstractmethod
     def score(self, batch: Features) -> Table:
@@ -217,6 +220,10 @@ class Trainer(FeatureReader):
         """How many augmented copies of each recording it takes, unless the user says."""
         return 0
 
+    def rate_check(self, corpus: Corpus) -> Callable[[str, int], None]:
+        """What is given each recording's name and rate, and raises if it will not do."""
+        return corpus.rate.check
+
     def training_features(self, corpus: Corpus) -> Features:
         """The usable utterances, among which every class must be, and any copies of them."""
         self.check_columns(corpus.utterances)
@@ -227,7 +234,7 @@ class Trainer(FeatureReader):
             corpus = replace(
                 corpus, reading=replace(corpus.reading, augmentation=replace(augmentation, copies=copies))
             )
-        features = usable_features(corpus, self, corpus.rate.check)
+        features = usable_features(corpus, self, self.rate_check(corpus))
         if lost := set(self.labels_in(corpus.utterances)) - set(self.labels_in(features.utterances)):
             raise DataError(f"{corpus.source} has no usable utterance of {some(sorted(lost))}.")
         return features
@@ -240,6 +247,8 @@ class Trainer(FeatureReader):
 def score_corpus(recogniser: Predictor[Table], corpus: Corpus) -> Table:
     """A row for every utterance of the corpus, usable or not."""
     check_norm(recogniser, corpus.reading.norm)
+    if corpus.reading.norm and recogniser.centres_groups:
+        return _centred_scores(recogniser, corpus, column_names(corpus.reading.norm))
     parts = [corpus.only] if corpus.reading.norm else corpus.parts
     scores = concatenate([_score_part(recogniser, corpus, part) for part in parts])
     for remark in recogniser.remarks(scores):
@@ -249,10 +258,15 @@ def score_corpus(recogniser: Predictor[Table], corpus: Corpus) -> Table:
 
 
 def check_norm(recogniser: Predictor[Table], norm: str | None) -> None:
-    if norm and not recogniser.normalised_by:
+    if norm and not (recogniser.normalised_by or recogniser.centres_groups):
         raise UsageError(
             f"{recogniser.source} was trained on plain features. Train it with --norm {norm} too."
         )
+
+
+def _centred_scores(recogniser: Predictor[Any], corpus: Corpus, by: tuple[str, ...]) -> Any:
+    corpus.utterances.partition(by)  # a missing column shows before the work
+    return centred(score_corpus(recogniser, replace(corpus, reading=replace(corpus.reading, norm=None))), by)
 
 
 def score_features(recogniser: Predictor[Table], features: Features, jobs: int | None) -> Table:

@@ -41,14 +41,14 @@ def load(path: PathLike) -> Any:
     Parameters
     ----------
     path
-        A file, a Kaldi data folder, or ``"-"`` for standard input.
+        A file, a Kaldi data folder, ``"-"`` for standard input, or ``"ready"`` or ``"ready-lite"`` for those models.
 
     Returns
     -------
     Features, Model, Dbn, Cascade, Alignment, Scores, Ratings or Utterances
         The last is a manifest or predictions. The frames of features stay on disk until they are needed.
     """
-    with opened(path) as source:
+    with opened(path, may_be_model=True) as source:
         return read(source)
 
 
@@ -56,7 +56,7 @@ def load(path: PathLike) -> Any:
 def load_as(argument: object, *kinds: str) -> Any:
     """An argument that may be an object or its file. It must be of one of the kinds, if any are given."""
     if isinstance(argument, str | os.PathLike):
-        with opened(argument) as source:
+        with opened(argument, may_be_model="model" in kinds or not kinds) as source:
             return read(source, *kinds)
     kind = kind_of(argument)
     if isinstance(argument, Utterances) and {"manifest", "predictions"} & set(kinds):

@@ -12,7 +12,7 @@ from emotk.compute.shards import join
 from emotk.features.frontend import FrontEnd
 from emotk.features.moments import Standardiser
 from emotk.gmm.mixtures import Mixtures
-from emotk.systems.pooled.embedders import EMBEDDERS
+from emotk.systems.pooled.catalogue import EMBEDDERS
 
 
 def frames_of(length, dims):

@@ -12,7 +12,7 @@ from emotk.compute.shards import join
 from emotk.features.frontend import FrontEnd
 from emotk.features.moments import Standardiser
 from emotk.systems.pooled import batch_statistics
-from emotk.systems.pooled.embedders import EMBEDDERS
+from emotk.systems.pooled.catalogue import EMBEDDERS
 from tests.test_pooling import assert_blocks, contour, frames_of, haar_energies, levels, slopes
 
 SHARES = [0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98]

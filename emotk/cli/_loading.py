@@ -24,7 +24,7 @@ def piped_paths() -> set[str]:
     return click.get_current_context().meta.setdefault("piped paths", set())
 
 
-def _open(name: str) -> "Source":
+def _open(name: str, *, may_be_model: bool = False) -> "Source":
     from emotk.formats import container, files
 
     context = click.get_current_context()
@@ -32,7 +32,7 @@ def _open(name: str) -> "Source":
         if context.meta.get("piped"):
             raise click.UsageError("Only one input can come from standard input.")
         context.meta["piped"] = True
-    source = context.with_resource(files.opened(name))
+    source = context.with_resource(files.opened(name, may_be_model=may_be_model))
     if source.path != Path(name):
         piped_paths().add(str(source.path))
     if source.is_hdf5:
@@ -47,13 +47,18 @@ def _htk(option: str) -> str | None:
 def load(name: str, *kinds: str) -> Any:
     from emotk.storage import kind_of, read
 
-    thing = read(_open(name), *kinds)
+    thing = read(_open(name, may_be_model="model" in kinds or not kinds), *kinds)
     if config := _htk("config"):
         from emotk.data import foreign
         from emotk.systems.gmm_hmm import htk
 
         return (htk if kind_of(thing) == "model" else foreign).configured(thing, config)
     return thing
+
+
+def load_start(name: str | None) -> Any:
+    """The model of --from, if there is one."""
+    return None if name is None else load(name, "model", "cascade")
 
 
 def load_data(

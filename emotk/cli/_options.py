@@ -151,6 +151,12 @@ def _priors(text: str) -> str | dict[str, float]:
     return {label.strip(): float(weight) for label, _, weight in pairs}
 
 
+def _layers(text: str) -> list[int]:
+    if not all(item.strip().isdecimal() and int(item) > 0 for item in text.split(",")):
+        raise ValueError(f"{text!r} is not a layer from 1, or a list such as 4,5,6.")
+    return [int(item) for item in text.split(",")]
+
+
 priors = click.option(
     "--priors",
     type=_priors,
@@ -182,7 +188,10 @@ encoder = together(
         "--encoder", metavar="NAME", help="Add a pretrained encoder: a Hugging Face name or a folder."
     ),
     click.option(
-        "--layer", type=POSITIVE, metavar="N", show_default="the middle one", help="The encoder's layer."
+        "--layer",
+        type=_layers,
+        metavar="N,...",
+        help="The encoder's layers. By default training finds the best three, and emo-featx takes the middle one.",
     ),
     device,
 )
@@ -225,6 +234,12 @@ training = together(
     target,
     raters,
     label_map,
+    click.option(
+        "--from",
+        "from_model",
+        metavar="MODEL",
+        help="Adapt this model: ready, ready-lite or one from emo-train. A few clips of each class are enough.",
+    ),
     encoder,
     norm,
     augmentation("4; 2 for over 2,500 recordings"),

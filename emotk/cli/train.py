@@ -13,6 +13,7 @@ from emotk.errors import count
 @command(
     "emo-train",
     "emo-train labels.csv -o model.h5 && emo-decode model.h5 call.mp3",
+    "emo-train few.csv --from ready -o adapted.h5",
     "emo-train labels.csv --encoder openai/whisper-small -o model.h5",
     "emo-train emodb.csv emovo.csv --map surprised=surprise,boredom= -o model.h5",
 )
@@ -26,6 +27,7 @@ def main(manifests: tuple[str, ...], output: str, **settings: Any) -> None:
     same, and the probabilities are calibrated on held-out speakers. emo-xval says how well it does.
     """
     outputs.check(output, "model")
+    settings["from_model"] = loading.load_start(settings["from_model"])
     model = emotk.train(loading.load_data(manifests, as_corpora=True), **settings)
     outputs.save(model, output)
     if settings["target"] is None:

@@ -14,6 +14,7 @@ from emotk.errors import count
 @command(
     "emo-xval",
     "emo-xval labels.csv | emo-results - --html report.html",
+    "emo-xval few.csv --from ready | emo-results -",
     "emo-xval labels.csv --system gmm-hmm | emo-results -",
     "emo-xval labels.csv --folds session --norm speaker -o scores.csv",
     "emo-xval emodb.csv emovo.csv --folds corpus | emo-results - --by corpus",
@@ -46,6 +47,7 @@ def main(manifests: tuple[str, ...], output: str, score_format: str | None, **se
     """Measure a system on speakers that it has not heard: each fold of MANIFEST is predicted from the others.
 
     Several manifests are several corpora. --folds corpus tests on each of them, and trains on the rest.
+    With --from, it also says whether adapting beats the model as it is, and training afresh.
 
     \b
     pooled    what emo-train makes
@@ -54,6 +56,7 @@ def main(manifests: tuple[str, ...], output: str, score_format: str | None, **se
     speakers  spk-cascade's default system; its folds are of texts, not of speakers
     """
     output_kind = outputs.check_scores(output, score_format)
+    settings["from_model"] = loading.load_start(settings["from_model"])
     scores = emotk.cross_validate(loading.load_data(manifests, as_corpora=True), **settings)
     outputs.save(scores, output, output_kind)
     log.info("decided %d of %s", scores.ok.sum(), count(len(scores), "utterance"))

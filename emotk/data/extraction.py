@@ -59,8 +59,9 @@ class Extraction:
         return self.reading.augmentation.copies or 0
 
     def shards(self) -> list[np.ndarray]:
-        """With copies they have fewer recordings, so that memory stays the same."""
-        pieces = (np.array_split(rows, 1 + self.copies // 2) for rows in self.reader.shards())
+        """With copies, or several layers of an encoder, they have fewer recordings, so that memory stays the same."""
+        layers = max(len(front_end.layers) or 1 for front_end in self.front_ends)
+        pieces = (np.array_split(rows, (1 + self.copies // 2) * layers) for rows in self.reader.shards())
         return [rows for shard in pieces for rows in shard if len(rows)]
 
     def batch(self, rows: np.ndarray) -> Features:

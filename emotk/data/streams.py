@@ -11,7 +11,7 @@ from emotk.features.table import Features, Stream
 def require_stream(features: Features, front_end: FrontEnd, reader: str, dims: int | None = None) -> Stream:
     """The stream from this front end. `reader` names the model in messages."""
     streams = list(features.streams.values())
-    for stream in streams:
+    for stream in (stream.of_layers(front_end) for stream in streams):
         if front_end.accepts(stream.front_end) and dims in (None, stream.dims):
             return stream
     nearest = next((s for s in streams if s.front_end.kind == front_end.kind), streams[0])

@@ -168,6 +168,11 @@ class FrontEnd:
         """The layers that it reads of an encoder with so many, in rising order."""
         return self.layers or (self.layer or (depth + 1) // 2,)
 
+    def places_of_layers(self, other: "FrontEnd") -> list[int] | None:
+        """Where the other's layers stand among these, if there are more here and all of those are among them."""
+        wanted = other.layers or (other.layer,)
+        return [self.layers.index(layer) for layer in wanted] if set(wanted) < set(self.layers) else None
+
     @property
     def parts(self) -> list[tuple[str, str]]:
         """(base, qualifiers) for each of the joined kinds."""

@@ -19,6 +19,12 @@ if TYPE_CHECKING:
 SHARD_BYTES = 4 << 20
 
 
+def take_layers(values: np.ndarray, layers: int, places: Sequence[int]) -> np.ndarray:
+    """Some of the equal blocks that stand side by side in the last axis."""
+    blocks = np.split(values, layers, axis=-1)
+    return np.concatenate([blocks[place] for place in places], axis=-1)
+
+
 @dataclass(frozen=True, eq=False)
 class Stream:
     front_end: FrontEnd
@@ -73,6 +79,26 @@ class Stream:
     def with_frames(self, utterances: Joined) -> "Stream":
         """The same utterances from the same front end, with other frames, which are in memory."""
         return replace(Stream.over(*utterances, self.front_end), normalised=self.normalised)
+
+    def of_layers(self, front_end: FrontEnd) -> "Stream":
+        """With only that front end's layers of an encoder, if it has those and more; otherwise as it is."""
+        if (places := self.front_end.places_of_layers(front_end)) is None:
+            return self
+        layers = self.front_end.layers
+
+        def narrowed(values: np.ndarray) -> np.ndarray:
+            return take_layers(values, len(layers), places)
+
+        if record := self.normalised:
+            counts, means, variances = record.plain
+            record = record._replace(plain=Moments(counts, narrowed(means), narrowed(variances)))
+        return Stream(
+            self.front_end.with_layers(layers[place] for place in places),
+            self.dims // len(layers) * len(places),
+            self.lengths,
+            lambda rows: narrowed(self.read(rows)),
+            record,
+        )
 
     def take(self, rows: np.ndarray) -> "Stream":
         record = self.normalised

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from emotk import defaults
+from emotk import defaults, ready
 from emotk.compute import watchdog
 from emotk.compute.cluster import scratch_file
 from emotk.compute.spool import discard, temporary_room
@@ -50,8 +50,11 @@ class Source:
 
 
 @contextmanager
-def opened(name: PathLike) -> Iterator[Source]:
-    """A file or folder as it is; standard input or another pipe after spooling it."""
+def opened(name: PathLike, *, may_be_model: bool = False) -> Iterator[Source]:
+    """A file or folder as it is; standard input or another pipe after spooling it; or a shipped model."""
+    if may_be_model and (shipped := ready.file_of(name)):
+        yield Source(shipped, str(name), shipped.parent)
+        return
     path = Path(name)
     if name != PIPE and (path.is_file() or path.is_dir() or not path.exists()):
         yield Source(path, str(name), path.absolute().parent)

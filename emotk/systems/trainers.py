@@ -1,11 +1,14 @@
 """The systems that can be trained in one step, by name."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from emotk import defaults
 from emotk.data.corpus import Corpus
 from emotk.errors import UsageError, some
 from emotk.evaluation.labelling import Labelling
 from emotk.formats.files import PathLike
-from emotk.recogniser import Trainer
+from emotk.recogniser import Predictor, Trainer
 
 
 def trainer_for(
@@ -14,8 +17,9 @@ def trainer_for(
     labelling: Labelling,
     kind: str | None,
     encoder: PathLike | None,
-    layer: int | None,
+    layer: int | Sequence[int] | None,
     seed: int,
+    from_model: Predictor[Any] | PathLike | None = None,
 ) -> Trainer:
     """With the system's defaults. Only its own code is imported."""
     if system not in defaults.CROSS_VALIDATED:
@@ -25,7 +29,9 @@ def trainer_for(
 
         if kind:
             raise UsageError("The pooled system chooses its own features, so it takes no kind.")
-        return pooled_trainer(corpus, labelling, encoder, layer, seed)
+        return pooled_trainer(corpus, labelling, encoder, layer, seed, from_model)
+    if from_model is not None:
+        raise UsageError(f"Only the pooled system can be adapted, and not {system}.")
     if labelling.numeric or labelling.panel:
         raise UsageError(f"Numeric targets, raters and votes are for the pooled system, not for {system}.")
     if encoder or layer:

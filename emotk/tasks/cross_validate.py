@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -41,8 +41,9 @@ def cross_validate(
     folds: int | str | None = None,
     priors: Priors = "equal",
     kind: str | None = None,
+    from_model: Predictor[Any] | PathLike | None = None,
     encoder: PathLike | None = None,
-    layer: int | None = None,
+    layer: int | Sequence[int] | None = None,
     target: Columns | None = None,
     raters: Columns | None = None,
     votes: Columns | None = None,
@@ -81,8 +82,8 @@ def cross_validate(
         Numeric targets, or several raters' judgements, as for `train`.
     kind
         The features of an HMM or of the cascade.
-    map, encoder, layer, norm, augment, noises, rooms, rate, channel, skip_bad, device, seed, jobs
-        As for `train`.
+    map, from_model, encoder, layer, norm, augment, noises, rooms, rate, channel, skip_bad, device, seed, jobs
+        As for `train`. With `from_model`, the log says whether adapting helped.
 
     Returns
     -------
@@ -93,6 +94,8 @@ def cross_validate(
         group, folds = folds, 0
     elif folds is not None and int(folds) < 2:
         raise UsageError("Cross-validation needs two folds or more.")
+    if isinstance(system, Trainer) and from_model is not None:
+        raise UsageError("Only the pooled system can be adapted, and not a Trainer of your own.")
     reading = Reading(rate, channel, skip_bad, norm, device, jobs, Augmentation(augment, seed, noises, rooms))
     labelling = (
         Labelling(system.by, map=map)
@@ -103,7 +106,7 @@ def cross_validate(
     trainer = (
         system
         if isinstance(system, Trainer)
-        else trainer_for(system, corpus, labelling, kind, encoder, layer, seed)
+        else trainer_for(system, corpus, labelling, kind, encoder, layer, seed, from_model)
     )
     known_speakers = trainer.by == (defaults.GROUP,)  # then every speaker must be on both sides
     if known_speakers and not group:
@@ -121,13 +124,40 @@ def cross_validate(
     table = Utterances.concatenate([features.utterances, features.skipped])
     table = with_folds(table, group, None if folds is None else int(folds), new_speakers=not known_speakers)
     usable, skipped = (table.take(rows) for rows in np.split(np.arange(len(table)), [len(features)]))
-    features = Features(usable, features.streams)
+    features = Features(usable, features.streams, skipped)
     originals = features.take(np.flatnonzero(~usable.is_copy))
     recordings = zip(_fingerprints(originals), originals.utterances.ids, strict=True)
     report_leaks("identical recording", recordings, originals.utterances[FOLD])
-    labels, tables = trainer.labels_in(usable), []
     shared = shared_classes(usable, trainer.by) if across_corpora else {}
-    for fold in sorted(set(originals.utterances[FOLD]), key=lambda name: (len(name), name)):
+
+    def predictions_of(trainer: Trainer) -> Any:
+        return in_order(_predict_folds(trainer, features, shared, priors, jobs), corpus.utterances.ids)
+
+    if from_model is None:
+        scores = predictions_of(trainer)
+    else:
+        from emotk.tasks.adaptation_gain import with_gain_reported
+
+        scores = with_gain_reported(trainer, features, predictions_of)
+    title = model_title("", system if isinstance(system, str) else type(system).__name__, trainer.front_ends)
+    if from_model is not None:
+        title += ", adapted"
+    if normalised := features.stream().normalised:
+        title += f", normalised by {normalised.by}"
+    return replace(scores, utterances=with_origin(scores.utterances, title, public_name(corpus.source)))
+
+
+def _predict_folds(
+    trainer: Trainer,
+    features: Features,
+    shared: Mapping[str, Sequence[str]],
+    priors: Priors,
+    jobs: int | None,
+) -> Any:
+    """A row for each utterance, usable or not. A fold that is in `shared` is decided among those classes."""
+    usable, skipped = features.utterances, features.skipped
+    labels, tables = trainer.labels_in(usable), []
+    for fold in sorted(set(usable[FOLD][~usable.is_copy]), key=lambda name: (len(name), name)):
         recogniser, scores = _run_fold(trainer, features, fold, jobs)
         if isinstance(recogniser, Recogniser) and (unseen := set(labels) - set(recogniser.labels)):
             log.warning("Only fold %s has %s, so its model cannot learn that.", fold, some(sorted(unseen)))
@@ -141,12 +171,10 @@ def cross_validate(
     tables.append(recogniser.undecided(untested, untested.get(STATUS)))
     if isinstance(recogniser, Recogniser):
         tables = [replace(scores.with_labels(labels), valid_uar=math.nan) for scores in tables]
-    scores = in_order(concatenate(tables), corpus.utterances.ids)
-    utterances = recogniser.with_references(scores.utterances.without([COPY_OF, CONDITION]))
-    title = model_title("", system if isinstance(system, str) else type(system).__name__, trainer.front_ends)
-    if normalised := features.stream().normalised:
-        title += f", normalised by {normalised.by}"
-    return replace(scores, utterances=with_origin(utterances, title, public_name(corpus.source)))
+    scores = concatenate(tables)
+    return replace(
+        scores, utterances=recogniser.with_references(scores.utterances.without([COPY_OF, CONDITION]))
+    )
 
 
 def _run_fold(

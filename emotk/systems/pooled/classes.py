@@ -38,7 +38,9 @@ class PooledTrainer(HeadTrainer):
             facts={"valid_uar": valid_uar, "penalty": learnt.penalty},
             embedders=learnt.embedders,
             head=learnt.head,
+            heard=learnt.heard,
             confidence=confidence,
+            centres_groups=bool(self.start and self.start.centres_groups),
         )
 
     def _targets(self, table: Utterances) -> Targets:

@@ -22,7 +22,6 @@ from emotk.systems.pooled import statistics, voice_statistics
 from emotk.systems.pooled.voice_statistics import Block
 
 _VOICING, _ENERGY = 1, -1  # columns of the kind VOICE
-_WIDE = 128  # dims; wider frames, such as an encoder's, get fewer statistics
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +45,10 @@ class Embedder(ABC):
     def fit(self, condensed: Stream, seed: int, jobs: int | None) -> Self:
         return self
 
+    def select(self, condensed: Stream) -> Stream:
+        """What it reads of the stream that it condensed before it was fitted."""
+        return condensed
+
     def embed(self, condensed: Joined) -> np.ndarray:
         """(U, V)"""
         return condensed.values
@@ -54,6 +57,11 @@ class Embedder(ABC):
     @abstractmethod
     def importances(self) -> np.ndarray:
         """(V,) how much each value counts under the head's penalty."""
+
+    @property
+    def kinds(self) -> np.ndarray:
+        """(V,) names. Training may change the importance of all the values of one kind together."""
+        return np.full(len(self.importances), self.front_end.kind)
 
     def write(self, group: h5py.Group) -> None:  # noqa: B027
         """Stores what was fitted, if anything."""
@@ -72,7 +80,7 @@ class _OfVoice(Embedder):
 
     @property
     def suits_stream(self) -> bool:
-        return _is_voice(self.front_end, self.standardiser)
+        return is_voice(self.front_end, self.standardiser)
 
     def _without_pauses(self, utterances: Joined) -> Joined:
         if self.front_end.preparation:  # which has cut them already
@@ -80,7 +88,7 @@ class _OfVoice(Embedder):
         return join([self._speech(frames) for frames in utterances.pieces()])
 
 
-def _is_voice(front_end: FrontEnd, standardiser: Standardiser) -> bool:
+def is_voice(front_end: FrontEnd, standardiser: Standardiser) -> bool:
     return front_end.kind == VOICE and standardiser.dims == voice_statistics.DIMS
 
 
@@ -164,7 +172,7 @@ class VoiceFunctionals(_OfVoice):
 
 
 class EncoderStatistics(_Statistics):
-    """A few statistics of each of many dimensions."""
+    """A few statistics of each of many dimensions, as the models of release 0.1.0 have them."""
 
     name = "encoder"
     TAIL = 20  # one frame in so many lies beyond each of the two quantiles
@@ -236,18 +244,3 @@ class VoiceSupervector(_OfVoice, Supervector):
 
     def condense(self, utterances: Joined) -> Joined:
         return voice_statistics.channel_normalised(self._without_pauses(utterances), self.COLUMNS)
-
-
-EMBEDDERS: dict[tuple[str, int], type[Embedder]] = {
-    (kind.name, kind.version): kind
-    for kind in (Functionals, VoiceFunctionals, EncoderStatistics, Supervector, VoiceSupervector)
-}
-
-
-def embedders_for(front_end: FrontEnd, standardiser: Standardiser) -> list[Embedder]:
-    """Those that suit a stream."""
-    if _is_voice(front_end, standardiser):
-        return [VoiceFunctionals(front_end, standardiser), VoiceSupervector(front_end, standardiser)]
-    if standardiser.dims > _WIDE:
-        return [EncoderStatistics(front_end, standardiser)]
-    return [Functionals(front_end, standardiser), Supervector(front_end, standardiser)]

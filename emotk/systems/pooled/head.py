@@ -66,3 +66,17 @@ class Head:
         )
         if self.subspace:
             group.update(gains=self.subspace.gains, components=self.subspace.components)
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """A head to adapt."""
+
+    head: Head
+    names: tuple[str, ...]  # of its outputs
+
+    def places_of(self, names: tuple[str, ...]) -> np.ndarray:
+        """(its outputs, names) 1 where the two have the same name, in any case."""
+        return np.array(
+            [[mine.casefold() == name.casefold() for name in names] for mine in self.names], float
+        )

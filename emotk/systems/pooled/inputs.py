@@ -1,5 +1,7 @@
 """What the ridge reads, and how its solution becomes a head."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.linalg import qr
 
@@ -7,7 +9,7 @@ from emotk.features.moments import Moments
 from emotk.features.normalisation import measure
 from emotk.features.table import Stream
 from emotk.systems.pooled.examples import Examples
-from emotk.systems.pooled.head import Head, Scaling, Subspace
+from emotk.systems.pooled.head import Head, Scaling, Start, Subspace
 from emotk.systems.pooled.ridge import blocks
 
 _LEAST_VARIANCE = 1e-8  # a value that barely varies is not blown up
@@ -15,43 +17,79 @@ _LEAST_VARIANCE = 1e-8  # a value that barely varies is not blown up
 _COMPONENTS = 40
 _UTTERANCES_PER_COMPONENT = 5  # at least
 _PRODUCTS_WEIGHT = 0.45  # their summed variance, beside 1 for the vector itself
+_START_WEIGHT = 0.3  # likewise, of the outputs of a head to start from
 _SAMPLE = 2000  # vectors that the subspace is found from
 _SPARE_COMPONENTS, _POWER_ITERATIONS = 8, 2
 
 
-class Inputs:
-    """What the ridge reads: each weighted vector, the weighted products of its coordinates, and a 1."""
+class _Block(NamedTuple):
+    """Values that join the vector, centred and with a given variance in all."""
 
-    def __init__(self, examples: Examples, importances: np.ndarray, seed: int) -> None:
-        self.vectors, self.seed = examples.vectors, seed
+    mean: np.ndarray
+    gain: float
+
+    @classmethod
+    def of(cls, sample: np.ndarray, weight: float) -> "_Block":
+        return cls(sample.mean(axis=0), np.sqrt(weight / (sample.var(axis=0).sum() + _LEAST_VARIANCE)))
+
+    def weighted(self, values: np.ndarray) -> np.ndarray:
+        return (values - self.mean) * self.gain
+
+
+class Inputs:
+    """For each example: its weighted vector, the weighted products of its coordinates, and a 1.
+
+    Given a head to start from, the vectors keep its scaling and its subspace, so that the two heads add up to one.
+    Its outputs are inputs too, through which a new class can draw on what it knew of others.
+    """
+
+    def __init__(
+        self, examples: Examples, vectors: Stream, importances: np.ndarray, start: Start | None, seed: int
+    ) -> None:
+        self.vectors, self.start, self.seed = vectors, start, seed
         taught = np.flatnonzero(examples.shares)
-        self.scaling = _fit_scaling(self.vectors.take(taught))
+        self.scaling = start.head.scaling if start else fit_scaling(self.vectors.take(taught))
         self.gains = np.sqrt(importances / importances.sum())
         self.size = int(np.clip(examples.original.sum() // _UTTERANCES_PER_COMPONENT, 1, _COMPONENTS))
         self.sample_rows = np.sort(np.random.default_rng(seed).permutation(taught)[:_SAMPLE])
         self.sample = self._standardised(self.sample_rows)
-        self.subspace = self._subspace_of(self.sample)
-        products = self.subspace.products(self.sample)
-        self.mean_products = products.mean(axis=0)
-        self.products_gain = np.sqrt(_PRODUCTS_WEIGHT / (products.var(axis=0).sum() + _LEAST_VARIANCE))
+        self.inherited = start.head.subspace if start else None
+        self.subspace = self.inherited or self._subspace_of(self.sample)
+        self.products = _Block.of(self.subspace.products(self.sample), _PRODUCTS_WEIGHT)
+        self.outputs = _Block.of(self._start_outputs(self.sample), _START_WEIGHT)
 
     def read(self, rows: np.ndarray) -> np.ndarray:
-        z, dims = self._standardised(rows), len(self.gains)
-        inputs = np.ones((len(rows), dims + self.subspace.pairs + 1), np.float32)
-        np.multiply(z, self.gains, out=inputs[:, :dims])
-        np.multiply(
-            self.subspace.products(z) - self.mean_products, self.products_gain, out=inputs[:, dims:-1]
-        )
-        return inputs
+        z = self._standardised(rows)
+        products = self.products.weighted(self.subspace.products(z))
+        outputs = self.outputs.weighted(self._start_outputs(z))
+        return np.hstack([z * self.gains, products, outputs, np.ones((len(z), 1))], dtype=np.float32)
+
+    def prior(self, names: tuple[str, ...]) -> np.ndarray | None:
+        """The solution that repeats the start's output of each name, and gives 0 for a new name."""
+        if not self.start:
+            return None
+        repeat = self.start.places_of(names)
+        unused = np.zeros((len(self.gains) + self.subspace.pairs, len(names)))
+        return np.vstack([unused, repeat / self.outputs.gain, self.outputs.mean @ repeat])
 
     def head(self, solution: np.ndarray) -> Head:
-        linear, quadratic, (bias,) = np.split(solution.astype(float), [len(self.gains), -1])
-        quadratic = quadratic * self.products_gain
+        ends = np.cumsum([len(self.gains), self.subspace.pairs, len(self.outputs.mean)])
+        linear, quadratic, mixture, (bias,) = np.split(solution.astype(float), ends)
+        quadratic, mixture = quadratic * self.products.gain, mixture * self.outputs.gain
         weights = np.hstack([linear.T * self.gains, quadratic.T])
-        return Head(self.scaling, weights, bias - self.mean_products @ quadratic, self.subspace)
+        bias -= self.products.mean @ quadratic + self.outputs.mean @ mixture
+        if self.start:
+            earlier = self.start.head
+            weights[:, : earlier.weights.shape[1]] += mixture.T @ earlier.weights
+            bias += earlier.bias @ mixture
+        return Head(self.scaling, weights, bias, self.subspace)
 
     def held_out_residuals(self, rows: np.ndarray) -> np.ndarray:
         """From a subspace of the other rows, since one of their own would flatter them."""
+        if self.inherited:
+            return np.concatenate(
+                [self.inherited.residuals(self._standardised(block)) for block in blocks(rows)]
+            )
         others = self.sample[~np.isin(self.sample_rows, rows)]
         if not len(others):
             others = self.sample
@@ -63,6 +101,9 @@ class Inputs:
 
     def _standardised(self, rows: np.ndarray) -> np.ndarray:
         return self.scaling.apply(self.vectors.read(rows))
+
+    def _start_outputs(self, z: np.ndarray) -> np.ndarray:
+        return self.start.head.outputs(z) if self.start else np.empty((len(z), 0))
 
     def _subspace_of(self, z: np.ndarray) -> Subspace:
         """Principal components, by Halko, Martinsson and Tropp's randomised power iteration."""
@@ -77,7 +118,7 @@ class Inputs:
         return Subspace(self.gains, basis @ directions[:, ::-1][:, : self.size])
 
 
-def _fit_scaling(vectors: Stream) -> Scaling:
+def fit_scaling(vectors: Stream) -> Scaling:
     parts = (measure(vectors.read(rows), np.array([0, len(rows)])) for rows in vectors.shards())
     _, means, variances = Moments.concatenate(parts).pooled()
     return Scaling(means[0].astype(np.float32), np.sqrt(variances[0] + _LEAST_VARIANCE).astype(np.float32))

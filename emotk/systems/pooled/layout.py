@@ -10,8 +10,10 @@ from emotk.evaluation.panel import Panel
 from emotk.formats import container
 from emotk.label_map import LabelMap
 from emotk.systems.model import read_model_fields
+from emotk.systems.pooled.catalogue import EMBEDDERS
 from emotk.systems.pooled.confidence import Confidence
-from emotk.systems.pooled.embedders import EMBEDDERS, Embedder, EncoderStatistics, Functionals, Supervector
+from emotk.systems.pooled.embedders import Embedder, EncoderStatistics, Functionals, Supervector
+from emotk.systems.pooled.fingerprints import NOTHING_HEARD
 from emotk.systems.pooled.head import Head, Scaling, Subspace
 from emotk.systems.pooled.model import PooledModel
 from emotk.systems.pooled.rating_model import RatingModel, read_rating_fields
@@ -25,6 +27,8 @@ def read(group: h5py.Group, source: str) -> PooledModel | RatingModel:
             raise ValueError("its head has no components")
         return RatingModel(**fields, **parts)
     fields = read_model_fields(group, source)
+    if "centres_groups" in group.attrs:
+        fields["centres_groups"] = container.flag_attribute(group, "centres_groups")
     return PooledModel(**fields, **_read_parts(group, source, len(fields["labels"])))
 
 
@@ -37,7 +41,14 @@ def _read_parts(group: h5py.Group, source: str, outputs: int) -> dict[str, Any]:
         head = _read_head(group["head"], embedders, outputs)
     confidence = _read_confidence(group["confidence"]) if head.subspace else None
     panel = _read_panel(group) if "raters" in group.attrs else None
-    return {"embedders": tuple(embedders), "head": head, "confidence": confidence, "panel": panel}
+    heard = container.numbers(group, "heard", None, dtype=np.int64) if "heard" in group else NOTHING_HEARD
+    return {
+        "embedders": tuple(embedders),
+        "head": head,
+        "heard": heard,
+        "confidence": confidence,
+        "panel": panel,
+    }
 
 
 def _read_panel(group: h5py.Group) -> Panel:

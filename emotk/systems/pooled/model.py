@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import ClassVar
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING, ClassVar
 
 import h5py
 import numpy as np
@@ -23,6 +23,7 @@ from emotk.recogniser import Facts, Predictor
 from emotk.systems.model import Model
 from emotk.systems.pooled.confidence import Confidence, Cues, is_unfamiliar
 from emotk.systems.pooled.embedders import Embedder
+from emotk.systems.pooled.fingerprints import NOTHING_HEARD
 from emotk.systems.pooled.head import Head
 from emotk.utterances import NARROW_BAND, NOVELTY, SPEECH_SNR, Utterances
 
@@ -36,7 +37,14 @@ class Pooled(Predictor[Table]):
     embedders: tuple[Embedder, ...]
     head: Head
     confidence: Confidence | None = None  # files of format 1 have none, and trust every utterance alike
+    heard: np.ndarray = field(default_factory=NOTHING_HEARD.copy)  # fingerprints of its training utterances
     panel: Panel | None = None  # the columns of the raters whose judgements it learnt, if there were several
+
+    if TYPE_CHECKING:
+
+        @property
+        def labels(self) -> tuple[str, ...]:
+            """The names of the head's outputs, which each kind of pooled model provides."""
 
     @property
     def _standardisers(self) -> dict[FrontEnd, Standardiser]:
@@ -118,6 +126,7 @@ class Pooled(Predictor[Table]):
             container.write_standardiser(place, embedder.standardiser)
             embedder.write(place)
         self.head.write(group.create_group("head"))
+        group["heard"] = self.heard
         if self.confidence:
             group.create_group("confidence").attrs.update(asdict(self.confidence))
         if self.panel:
@@ -131,6 +140,8 @@ class PooledModel(Pooled[Scores], Model):
     """The activations are the head's outputs times their trust, normalised like log-probabilities."""
 
     system: ClassVar[str] = "pooled"
+
+    centres_groups: bool = False
 
     def score(self, batch: Features) -> Scores:
         utterances, outputs, cues = self.head_outputs(batch)
@@ -149,6 +160,7 @@ class PooledModel(Pooled[Scores], Model):
 
     def write(self, group: h5py.Group) -> None:
         super().write(group)
+        group.attrs["centres_groups"] = self.centres_groups
         self.write_parts(group)
 
 
@@ -182,6 +194,7 @@ def narrow_band(utterances: Utterances) -> np.ndarray:
 
 def embed(embedders: Sequence[Embedder], condensed: Features) -> np.ndarray:
     """(U, V) all the embedders' vectors, side by side."""
+    streams = (embedder.select(condensed.streams[str(number)]) for number, embedder in enumerate(embedders))
     return np.hstack(
-        [embedder.embed(condensed.streams[str(number)].joined()) for number, embedder in enumerate(embedders)]
+        [embedder.embed(stream.joined()) for embedder, stream in zip(embedders, streams, strict=True)]
     )

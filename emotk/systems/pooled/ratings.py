@@ -81,6 +81,7 @@ class RatingTrainer(HeadTrainer):
             facts=facts,
             embedders=learnt.embedders,
             head=learnt.head,
+            heard=learnt.heard,
             confidence=confidence,
         )
 

@@ -105,12 +105,21 @@ class Ridge:
 class Ridges:
     """The same with (N, outputs) weights, as where some ratings are blank. Outputs that weigh alike share a `Ridge`."""
 
-    def __init__(self, read: Read, targets: np.ndarray, weights: np.ndarray, jobs: int | None = None) -> None:
+    def __init__(
+        self, read: Read, targets: np.ndarray, weights: np.ndarray, prior: np.ndarray | None, jobs: int | None
+    ) -> None:
         alike: dict[bytes, list[int]] = defaultdict(list)
         for output, column in enumerate(weights.T):
             alike[column.tobytes()].append(output)
         self.ridges = [
-            Ridge(read, targets[:, outputs], weights[:, outputs[0]], jobs=jobs) for outputs in alike.values()
+            Ridge(
+                read,
+                targets[:, outputs],
+                weights[:, outputs[0]],
+                None if prior is None else prior[:, outputs],
+                jobs,
+            )
+            for outputs in alike.values()
         ]
         self.order = np.argsort(np.concatenate(list(alike.values())))
         self.predict = self.ridges[0].predict

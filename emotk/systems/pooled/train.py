@@ -9,6 +9,7 @@ from emotk.data.corpus import Corpus, Data, Reading
 from emotk.evaluation.labelling import Columns, Labelling
 from emotk.formats.files import PathLike
 from emotk.label_map import MapRequest
+from emotk.recogniser import Predictor
 from emotk.systems.pooled.classes import PooledTrainer
 from emotk.systems.pooled.trainer import HeadTrainer
 from emotk.systems.pooled.votes import VoteTrainer
@@ -19,8 +20,9 @@ def train(
     *,
     by: str | Sequence[str] = defaults.BY,
     map: MapRequest = None,
+    from_model: Predictor[Any] | PathLike | None = None,
     encoder: PathLike | None = None,
-    layer: int | None = None,
+    layer: int | Sequence[int] | None = None,
     target: Columns | None = None,
     raters: Columns | None = None,
     votes: Columns | None = None,
@@ -46,8 +48,13 @@ def train(
     map
         Labels to rename or drop, as ``{"surprised": "surprise", "boredom": None}`` or as text:
         ``"surprised=surprise,boredom="``.
+    from_model
+        A model to adapt: ``"ready"``, ``"ready-lite"``, or one from `train`, or its file. Its classes that the data
+        lacks are dropped, and the data's other classes are added.
     encoder, layer
-        A pretrained encoder's name or folder, and its layer. The model reads it beside its own features.
+        A pretrained encoder's name or folder, which the model reads beside its own features, and its layer or layers.
+        Of more than three, and by default, held-out speakers choose three. With `from_model`, `encoder` says where
+        that model's encoder is now.
     target
         Columns of numbers to predict in place of classes, such as ``["arousal", "valence"]``. Cells may be blank.
     raters, votes
@@ -73,12 +80,17 @@ def train(
     labelling = Labelling.of(by, target, raters, votes, map)
     reading = Reading(rate, channel, skip_bad, norm, device, jobs, Augmentation(augment, seed, noises, rooms))
     corpus = Corpus.joined(data, reading, labelling.by, labelling.map)
-    trainer = pooled_trainer(corpus, labelling, encoder, layer, seed)
+    trainer = pooled_trainer(corpus, labelling, encoder, layer, seed, from_model)
     return trainer.fit(trainer.training_features(corpus))
 
 
 def pooled_trainer(
-    corpus: Corpus, labelling: Labelling, encoder: PathLike | None, layer: int | None, seed: int
+    corpus: Corpus,
+    labelling: Labelling,
+    encoder: PathLike | None,
+    layer: int | Sequence[int] | None,
+    seed: int,
+    from_model: Predictor[Any] | PathLike | None,
 ) -> HeadTrainer:
     """Of classes, of votes or of numbers."""
     trainer: type[HeadTrainer] = VoteTrainer if labelling.panel else PooledTrainer
@@ -87,4 +99,4 @@ def pooled_trainer(
 
         trainer = RatingTrainer
     fields = {"panel": labelling.panel} if labelling.panel else {}
-    return trainer.for_corpus(corpus, labelling.by, encoder, layer, seed, **fields)
+    return trainer.for_corpus(corpus, labelling.by, encoder, layer, seed, from_model, **fields)

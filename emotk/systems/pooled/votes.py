@@ -70,7 +70,9 @@ class VoteTrainer(HeadTrainer):
             facts=facts,
             embedders=learnt.embedders,
             head=learnt.head,
+            heard=learnt.heard,
             confidence=confidence,
+            centres_groups=bool(self.start and self.start.centres_groups),
         )
 
     def _shares(self, table: Utterances) -> tuple[tuple[str, ...], np.ndarray]:
