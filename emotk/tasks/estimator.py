@@ -1,7 +1,7 @@
 """emotk as scikit-learn estimators: of classes, and of numbers."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from emotk.errors import UsageError
 from emotk.evaluation.agreement import PairSums
 from emotk.evaluation.labelling import Labelling
 from emotk.formats.files import PathLike
+from emotk.recogniser import Predictor
 from emotk.speakers import speaker_columns
 from emotk.systems.trainers import trainer_for
 from emotk.tasks.decode import decode
@@ -34,8 +35,9 @@ class _Estimator(BaseEstimator):
         self,
         *,
         sample_rate: int | None = None,
+        from_model: Predictor[Any] | PathLike | None = None,
         encoder: PathLike | None = None,
-        layer: int | None = None,
+        layer: int | Sequence[int] | None = None,
         augment: int | None = None,
         noises: PathLike | None = None,
         rooms: PathLike | None = None,
@@ -46,6 +48,7 @@ class _Estimator(BaseEstimator):
         jobs: int | None = None,
     ) -> None:
         self.sample_rate = sample_rate
+        self.from_model = from_model
         self.encoder = encoder
         self.layer = layer
         self.augment = augment
@@ -73,7 +76,9 @@ class _Estimator(BaseEstimator):
             self.rate, self.channel, device=self.device, jobs=self.jobs, augmentation=augmentation
         )
         corpus = Corpus.of(self._audio(X, columns), reading)
-        trainer = trainer_for(system, corpus, labelling, kind, self.encoder, self.layer, self.seed)
+        trainer = trainer_for(
+            system, corpus, labelling, kind, self.encoder, self.layer, self.seed, self.from_model
+        )
         self.model_: Any = trainer.fit(trainer.training_features(corpus))
 
     def _decode(self, X: Iterable[Any], priors: str = "equal") -> Any:
@@ -117,7 +122,7 @@ class Classifier(ClassifierMixin, _Estimator):
         Of the arrays, in Hz. Files know their own.
     priors
         ``"equal"``, which suits balanced accuracy, or ``"train"``, which suits plain accuracy.
-    kind, encoder, layer, augment, noises, rooms, rate, channel, device, seed, jobs
+    kind, from_model, encoder, layer, augment, noises, rooms, rate, channel, device, seed, jobs
         As for `cross_validate`.
 
     Attributes
@@ -135,8 +140,9 @@ class Classifier(ClassifierMixin, _Estimator):
         sample_rate: int | None = None,
         priors: str = "equal",
         kind: str | None = None,
+        from_model: Predictor[Any] | PathLike | None = None,
         encoder: PathLike | None = None,
-        layer: int | None = None,
+        layer: int | Sequence[int] | None = None,
         augment: int | None = None,
         noises: PathLike | None = None,
         rooms: PathLike | None = None,
@@ -148,6 +154,7 @@ class Classifier(ClassifierMixin, _Estimator):
     ) -> None:
         super().__init__(
             sample_rate=sample_rate,
+            from_model=from_model,
             encoder=encoder,
             layer=layer,
             augment=augment,
@@ -196,7 +203,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, _Estimator):
     ----------
     sample_rate
         Of the arrays, in Hz. Files know their own.
-    encoder, layer, augment, noises, rooms, rate, channel, device, seed, jobs
+    from_model, encoder, layer, augment, noises, rooms, rate, channel, device, seed, jobs
         As for `train`.
 
     Attributes

@@ -100,7 +100,7 @@ def _shared_weights(blocks: list[Block]) -> np.ndarray:
 
 
 @cache
-def _voice_blocks() -> list[Block]:
+def voice_blocks() -> list[Block]:
     return voice_statistics.functionals(join([np.zeros((1, voice_statistics.DIMS), np.float32)]))
 
 
@@ -168,7 +168,7 @@ class VoiceFunctionals(_OfVoice):
 
     @property
     def importances(self) -> np.ndarray:
-        return _shared_weights(_voice_blocks())
+        return _shared_weights(voice_blocks())
 
 
 class EncoderStatistics(_Statistics):

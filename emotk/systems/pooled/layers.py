@@ -73,14 +73,15 @@ class LayerStatistics(Embedder):
 
     @property
     def importances(self) -> np.ndarray:
-        return np.repeat(np.array(list(_WEIGHTS.values())) / self._sizes, self._sizes).astype(np.float32)
+        return np.repeat(np.array(list(_WEIGHTS.values())) / self.sizes, self.sizes).astype(np.float32)
 
     @property
     def kinds(self) -> np.ndarray:
-        return np.repeat([f"{self.front_end.kind} {name}" for name in _WEIGHTS], self._sizes)
+        return np.repeat([f"{self.front_end.kind} {name}" for name in _WEIGHTS], self.sizes)
 
     @property
-    def _sizes(self) -> list[int]:
+    def sizes(self) -> list[int]:
+        """Of the means, the spreads and the trends in a vector."""
         return [self.depth * self.width, self.width, self.width]
 
     def _unfolded(self, condensed: np.ndarray) -> np.ndarray:
