@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import huggingface_hub
 import pytest
@@ -18,6 +19,7 @@ from tests.encoders import SIGNAL, WIDTH, encode, features_of, whisper_weights, 
 pytestmark = pytest.mark.usefixtures("encoder_cache")
 SHORT = SIGNAL[:8080]
 NAME, FIRST, SECOND = "someone/whisper", "a" * 40, "b" * 40
+NOT_FOUND = SimpleNamespace(status_code=404, headers={}, request=None)
 
 
 @pytest.fixture
@@ -39,12 +41,20 @@ class Hub:
         self.commits = {FIRST: write_whisper(root / FIRST, shards=2)}
         self.reachable = True
 
-    def download(self, name, file, revision, **options):
+    def metadata(self, url):
         if not self.reachable:
-            raise errors.LocalEntryNotFoundError("no network")
+            raise ConnectionError("no network")
+        name, _, path = url.partition("/resolve/")
+        commit = path.partition("/")[0].replace("main", list(self.commits)[-1])
+        if not name.endswith(NAME) or commit not in self.commits:
+            raise errors.HfHubHTTPError("not found", response=NOT_FOUND)
+        return SimpleNamespace(commit_hash=commit)
+
+    def download(self, name, file, revision, **options):
+        assert self.reachable
         commit = revision or list(self.commits)[-1]
         if not (self.commits[commit] / file).exists():
-            raise errors.EntryNotFoundError(file)
+            raise errors.RemoteEntryNotFoundError(file, response=NOT_FOUND)
         for place in "refs", f"snapshots/{commit}":
             (self.cache / place).mkdir(parents=True, exist_ok=True)
         if not revision:
@@ -55,6 +65,7 @@ class Hub:
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     stand_in = Hub(tmp_path)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", stand_in.metadata)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", stand_in.download)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     return stand_in
@@ -137,6 +148,19 @@ def test_the_stored_revision_is_downloaded(hub, tmp_path):
     hub.commits[SECOND] = write_whisper(tmp_path / SECOND, whisper_weights(seed=1))
     assert features_of(SHORT, NAME).stream().front_end.revision == SECOND
     assert_array_equal(frames.encode([SHORT * 32768], features.stream().front_end).values, features["x"])
+
+
+def test_a_revision_that_has_gone(hub, tmp_path):
+    features = features_of(SHORT, NAME)
+    shutil.rmtree(hub.cache)
+    hub.commits = {SECOND: hub.commits[FIRST]}
+    assert_array_equal(frames.encode([SHORT * 32768], features.stream().front_end).values, features["x"])
+    shutil.rmtree(hub.cache)
+    write_whisper(hub.commits[SECOND], whisper_weights(seed=1))
+    with pytest.raises(emotk.DataError, match="has other weights"):
+        frames.encode([SHORT], features.stream().front_end)
+    with pytest.raises(emotk.DataError, match="the hub offers no such model"):
+        encode(SHORT, "someone/else")
 
 
 def test_stored_features_still_match_their_encoder(folder):

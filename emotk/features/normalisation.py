@@ -25,6 +25,11 @@ def rescale(frames: np.ndarray, offsets: np.ndarray, means: np.ndarray, deviatio
 
 def standardised(stream: Stream, standardiser: Standardiser, rows: np.ndarray | None = None) -> Joined:
     """Some rows' frames, or all, on the scale that a model was trained on. Normalised ones are on it already."""
+    if stream.dims != standardiser.dims and stream.front_end.encoder:
+        raise DataError(
+            f"The encoder {stream.front_end.encoder} gives {stream.dims} dims, and the model was trained on "
+            f"{standardiser.dims}. Say where the original is with --encoder."
+        )
     if stream.dims != standardiser.dims:
         raise DataError(
             f"The model is damaged: its front end gives {stream.dims} dims, and it was trained on {standardiser.dims}."

@@ -20,6 +20,7 @@ from emotk.features.encoder.checkpoint import (
 
 log = logging.getLogger(__name__)
 
+_NOT_OFFERED = 401, 403, 404  # HTTP statuses
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 
 
@@ -48,10 +49,14 @@ def cached(name: str, revision: str = "") -> Checkpoint | None:
 
 
 def _download(name: str, revision: str) -> Checkpoint:
-    config = _fetch(name, CONFIG, revision)
+    # Where the stored commit has gone, as on a mirror, the latest may have the same weights. The digest will tell.
+    commit = _commit(name, revision) or (revision and _commit(name, ""))
+    if not commit:
+        raise cannot_load(name, "there is no such folder, and the hub offers no such model. Check its name")
+    # Asking for the latest commit as such lets the cache record which it is.
+    config = _fetch(name, CONFIG, revision if commit == revision else "")
     if not config:
         raise cannot_load(name, f"it has no {CONFIG}")
-    # From here on the commit is named, so that all the files belong together.
     checkpoint = Checkpoint(name, config.parent, config.parent.name)
     if not checkpoint.is_whisper and not _fetch(name, PREPROCESSOR, checkpoint.revision):
         raise cannot_load(name, f"it has no {PREPROCESSOR}")
@@ -64,31 +69,41 @@ def _download(name: str, revision: str) -> Checkpoint:
     raise cannot_load(name, f"it has no {WEIGHTS[0]}")
 
 
+def _commit(name: str, revision: str) -> str | None:
+    """None if the hub has no such thing. Without a network this fails at once, where a download would keep trying."""
+    from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url
+
+    try:
+        return get_hf_file_metadata(hf_hub_url(name, CONFIG, revision=revision or None)).commit_hash
+    except errors.GatedRepoError:
+        raise cannot_load(name, "it is gated. Accept its terms on the hub, and set HF_TOKEN") from None
+    except errors.HFValidationError:
+        return None
+    except Exception as error:  # the HTTP client's errors differ between releases of the library
+        if isinstance(error, errors.HfHubHTTPError) and error.response.status_code in _NOT_OFFERED:
+            return None
+        raise cannot_load(
+            name,
+            f"it is not on this computer, and the hub cannot be reached ({first_sentence(error)}). "
+            "Connect to the network once, or copy its folder here and give that to --encoder",
+        ) from None
+
+
 def _fetch(name: str, file: str, revision: str) -> Path | None:
     """None if the model has no such file."""
     from huggingface_hub import errors, hf_hub_download
-    from tqdm.auto import tqdm
+    from tqdm import tqdm
 
     class NoBar(tqdm):
-        def __init__(self, **options: Any) -> None:
+        def __init__(self, *arguments: Any, **options: Any) -> None:
             super().__init__(disable=True)
 
     quiet = file.endswith(".json") or logging.getLogger("emotk").level > logging.INFO
-    offline = "Connect to the network once, or copy its folder here and give that to --encoder"
     try:
         return Path(
             hf_hub_download(name, file, revision=revision or None, tqdm_class=NoBar if quiet else None)
         )
-    except errors.LocalEntryNotFoundError:
-        raise cannot_load(
-            name, f"it is not on this computer, and the hub cannot be reached. {offline}"
-        ) from None
-    except errors.EntryNotFoundError:
+    except errors.RemoteEntryNotFoundError:
         return None
-    except errors.RevisionNotFoundError:
-        advice = "If you have a copy, give its folder to --encoder"
-        raise cannot_load(name, f"the hub no longer has its revision {revision}. {advice}") from None
-    except (errors.RepositoryNotFoundError, errors.HFValidationError):
-        raise cannot_load(name, "there is no such folder, and the hub shows you no such model") from None
-    except Exception as error:  # the HTTP client's errors differ between releases of the library
+    except Exception as error:
         raise cannot_load(name, f"downloading {file} failed: {first_sentence(error)}") from None
