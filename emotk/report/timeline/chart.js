@@ -37,7 +37,12 @@ class Chart {
   addTrack(height, description, draw, scale = []) {
     const canvas = element("canvas", { style: `height: ${height}px`, role: "img", "aria-label": description });
     const marks = scale.map((mark) => element("span", {}, mark));
-    const track = element("div", { class: "track" }, canvas, element("div", { class: "scale", "aria-hidden": "true" }, ...marks));
+    const track = element(
+      "div",
+      { class: "track" },
+      canvas,
+      element("div", { class: "scale", "aria-hidden": "true" }, ...marks),
+    );
     this.area.append(track);
     this.tracks.push({ canvas, draw });
     return track;
@@ -138,7 +143,10 @@ class Chart {
   }
 
   /** Keeps one time where it is: the playhead if that is in view, and else the middle. */
-  zoom(factor, fixed = this.isInView(this.player.position) ? this.player.position : this.view.start + this.seconds / 2) {
+  zoom(
+    factor,
+    fixed = this.isInView(this.player.position) ? this.player.position : this.view.start + this.seconds / 2,
+  ) {
     const length = this.allowedLength(this.seconds / factor);
     this.show(fixed - ((fixed - this.view.start) * length) / this.seconds, length);
   }

@@ -174,7 +174,11 @@ function drawSpans(surface, call, lane, chosen) {
   const top = ALERT_BAR + 1;
   const barRoom = surface.height - top - CAPTION_HEIGHT;
   surface.box(LINE, 0, surface.height - 1, surface.width, 1);
-  drawAlertBars(surface, call.alertStretches.filter((stretch) => stretch.lane === lane), 0);
+  drawAlertBars(
+    surface,
+    call.alertStretches.filter((stretch) => stretch.lane === lane),
+    0,
+  );
   if (averagingTime(call, surface.scale)) {
     drawColumns(surface, call, lane, chosen, top, surface.height - top);
     return;

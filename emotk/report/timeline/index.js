@@ -18,8 +18,11 @@ function showIndex({ columns, recordings, links }) {
     };
     return element("th", { scope: "col", class: column.numbers ? "" : "text" }, button);
   });
-  const withBar = (cells, bar) => (shares.length ? [...cells.slice(0, barPlace), bar, ...cells.slice(barPlace)] : cells);
-  find("thead").append(element("tr", {}, ...withBar(headers, element("th", { scope: "col", class: "text" }, "Shares"))));
+  const withBar = (cells, bar) =>
+    shares.length ? [...cells.slice(0, barPlace), bar, ...cells.slice(barPlace)] : cells;
+  find("thead").append(
+    element("tr", {}, ...withBar(headers, element("th", { scope: "col", class: "text" }, "Shares"))),
+  );
 
   const makeRow = (row) => {
     const link = links[recordings[row]];
@@ -30,7 +33,12 @@ function showIndex({ columns, recordings, links }) {
   };
 
   const texts = columns.filter((column) => !column.numbers);
-  const searched = recordings.map((_, row) => texts.map((column) => column.texts[row]).join("\n").toLowerCase());
+  const searched = recordings.map((_, row) =>
+    texts
+      .map((column) => column.texts[row])
+      .join("\n")
+      .toLowerCase(),
+  );
   function update() {
     const rows = [...recordings.keys()].filter((row) => searched[row].includes(state.filter.toLowerCase()));
     if (state.column !== null) rows.sort(rowOrder(columns[state.column], state.descending));

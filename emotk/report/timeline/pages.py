@@ -26,7 +26,8 @@ from emotk.tasks.summary.sources import Timelines, read_recordings
 INDEX = "index.html"
 EMBEDDED_SECONDS = 7200  # of audio in one page
 _LONGEST_STEM = 50  # characters of a page's name, which must fit in 255 bytes
-# They share one scope, and each uses only those before it.
+_STYLES = "page", "chart", "tables", "media"
+# The scripts share one scope, and each uses only those before it.
 _SCRIPTS = "parts", "call", "player", "drawing", "curves", "chart", "summary", "controls", "index", "main"
 
 
@@ -155,7 +156,7 @@ def _page(title: str, styles: Mapping[str, Style], settings: Content, recordings
     data += [_data(f"recording-{number}", content) for number, content in enumerate(recordings)]
     return Template(_file("page.html")).substitute(
         title=escape(title).encode("ascii", "xmlcharrefreplace").decode(),
-        style=_file("page.css"),
+        style="\n".join(_file(f"{name}.css") for name in _STYLES),
         data="\n".join(data),
         script="\n".join(_file(f"{name}.js") for name in _SCRIPTS),
     )

@@ -45,8 +45,13 @@ function showSummaries(call, hear) {
   const allTalk = sum(call.lanes.map((lane) => lane.talk));
   for (const lane of call.lanes) {
     let talk = lane.talk ? `${duration(lane.talk)} of talk` : "no speech";
-    if (lane.talk && call.lanes.length > 1) talk = `${duration(lane.talk)}, ${percent(lane.talk / allTalk)} of the talk`;
-    const card = element("div", { class: "panel" }, element("h2", {}, `${lane.title} `, element("span", { class: "quiet" }, talk)));
+    if (lane.talk && call.lanes.length > 1)
+      talk = `${duration(lane.talk)}, ${percent(lane.talk / allTalk)} of the talk`;
+    const card = element(
+      "div",
+      { class: "panel" },
+      element("h2", {}, `${lane.title} `, element("span", { class: "quiet" }, talk)),
+    );
     if (lane.talk) card.append(...(call.hasNumbers ? targetSummary : labelSummary)(call, lane, hear));
     find("#summary").append(card);
   }
@@ -103,7 +108,9 @@ function offerSpanTable(call, hear) {
     ]);
   };
   const fill = () => {
-    details.querySelector("thead").append(headerRow(["Start", "Speaker", ...(call.hasNumbers ? [] : ["Label"]), ...call.names]));
+    details
+      .querySelector("thead")
+      .append(headerRow(["Start", "Speaker", ...(call.hasNumbers ? [] : ["Label"]), ...call.names]));
     fillGradually(details.querySelector("tbody"), details.querySelector(":scope > button"), call.spans, makeRow);
   };
   details.hidden = !call.spans.length;

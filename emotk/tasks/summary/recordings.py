@@ -94,25 +94,18 @@ def recordings_in(table: Utterances) -> list[Recording]:
 
     speakers, channels = _cells(table, "speaker"), _cells(table, "channel")
     unchosen = "mix" if "channel" in table else ""
-    others = [
-        name for name in table.columns if not _OF_SPANS.fullmatch(name) and name != table.speaker_column
-    ]
+    heard = (spans.start <= spans.end) & (statuses != UNREADABLE)
     recordings = []
     for (path, name), rows in _rows_by_recording(table, channels).items():
-        timed = rows[(spans.start[rows] <= spans.end[rows]) & (statuses[rows] != UNREADABLE)]
         covered = {
             channel or unchosen: np.column_stack([spans.start[part], spans.end[part]])
-            for channel, part in _grouped(channels[timed], timed).items()
+            for channel, part in _grouped(channels[rows[heard[rows]]], rows[heard[rows]]).items()
         }
         lanes = []
         for speaker, part in _rows_by_speaker(rows, speakers, channels, spoken).items():
             speech = _in_order(spans.take(part[spoken[part]]), f"{table.source}, {name}")
             status = OK if len(speech.start) else statuses[part[0]]
-            constant = {column: set(table[column][part]) for column in others}
-            columns = {
-                column: cells.pop() for column, cells in constant.items() if len(cells) == 1 and any(cells)
-            }
-            lanes.append(Lane(speaker, status, speech, columns))
+            lanes.append(Lane(speaker, status, speech, _constant_columns(table, part)))
         recordings.append(Recording(name, table.source, path, labels, targets, lanes, covered))
     return recordings
 
@@ -243,6 +236,17 @@ def _rows_by_speaker(
     if len(groups) > 1 and "" in groups and not spoken[groups[""]].any():
         del groups[""]
     return groups
+
+
+def _constant_columns(table: Utterances, rows: np.ndarray) -> dict[str, str]:
+    """The input's labels that have one value in these rows."""
+    constant = {}
+    for name, cells in table.columns.items():
+        if not _OF_SPANS.fullmatch(name) and name != table.speaker_column:
+            first, *others = set(cells[rows])
+            if first and not others:
+                constant[name] = first
+    return constant
 
 
 def _in_order(spans: Spans, where: str) -> Spans:
