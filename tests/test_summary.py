@@ -148,7 +148,8 @@ def test_every_form_of_a_real_timeline_agrees(sh, toy, model):
     emotk.save(spans, "two.h5")
     expected = rows_of(emotk.summarise(spans))
     assert [cells(row, "id main_label") for row in expected] == [["two", "anger"], ["two", "sadness"]]
-    assert expected[0]["speaker"] != expected[1]["speaker"]
+    assert [row["speaker"] for row in expected] == ["two_ch1", "two_ch2"]
+    assert emotk.summary_text(emotk.summarise(spans)).splitlines()[2].split()[:2] == ["two", "2"]
     piped = list(csv.DictReader(sh("cat two.h5 | emo-summary -").stdout.splitlines()))
     assert summed("two.csv") == summed("two.h5 ./two.h5") == piped == expected
 

@@ -60,8 +60,8 @@ def main_columns(summary: Summary) -> list[Column]:
 
 
 def short_name(speaker: str, recording: str) -> str:
-    """Diarisation names speakers after their recording, as in call_s2. Beside that recording, 2 is enough."""
-    match = re.fullmatch(r"(.+)_s(\d+)", speaker)
+    """A timeline names speakers after their recording, as in call_s2 or call_ch2. Beside it, 2 is enough."""
+    match = re.fullmatch(r"(.+)_(?:s|ch)(\d+)", speaker)
     return match[2] if match and match[1] == recording else speaker
 
 
