@@ -175,3 +175,14 @@ def test_a_page_holds_audio_only_on_request_and_only_what_was_scored(tmp_path):
     assert len(samples) == pytest.approx(rate, rel=0.15) and spectrum[2000] > 100 * spectrum[500]
     with pytest.raises(emotk.DataError, match="no recording with the id"):
         emotk.as_html(results, audio=manifest.assign(id=["other"]))
+
+
+def test_a_real_gap_between_five_speakers_and_five_is_found():
+    random, speakers = np.random.default_rng(0), np.repeat(range(10), 50)
+    right = random.random(500) < np.where(speakers < 5, 0.6, 0.85) + random.normal(0, 0.04, 10)[speakers]
+    (gap,) = compared(right, speakers, np.where(speakers < 5, "f", "m"))[1].gaps
+    assert (
+        (gap.better, gap.worse) == ("m", "f")
+        and gap.p < 0.01
+        and 0 < gap.interval[0] < 0.25 < gap.interval[1]
+    )

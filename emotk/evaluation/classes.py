@@ -43,6 +43,8 @@ def renamed(scores: Scores, names: Sequence[str]) -> Scores:
 
 def were_offered(table: Utterances, labels: Iterable[str]) -> np.ndarray:
     """(N,) whether each row's decision could have been that row's label, or was not confined at all."""
+    if DECIDED_AMONG not in table:
+        return np.ones(len(table), bool)
     pairs = list(zip(table.get(DECIDED_AMONG), labels, strict=True))
     answers = {(cell, label): not cell or _lists(cell, label) for cell, label in set(pairs)}
     return np.array([answers[pair] for pair in pairs], bool)

@@ -2,7 +2,8 @@
 
 One person's errors are not independent, so the uncertainty comes from leaving out one speaker at a time (the
 jackknife), with Student's t for the few speakers that a group may have. Where all speakers have equally many
-utterances of each class, the test is Welch's if each is in one group, and the paired t-test if each is in both.
+utterances of each class, the variance of a gap is Welch's if each is in one group, and that of the paired t-test if
+each is in both. The test is stricter than those where a few speakers agree more closely than luck can be relied on for.
 """
 
 from dataclasses import dataclass, replace
@@ -174,11 +175,8 @@ def _intervals(recalls: _Recalls, members: _Members) -> tuple[np.ndarray, np.nda
     return np.clip(centres - margins, 0, uars), np.clip(centres + margins, uars, 1)
 
 
-def _gap(names: np.ndarray, recalls: _Recalls, members: _Members, better: int, worse: int, pairs: int) -> Gap:
-    """With Satterthwaite's degrees of freedom, and Bonferroni's correction for the number of pairs."""
-    from scipy.special import stdtr, stdtrit
-
-    first, second = members.of_group(better), members.of_group(worse)
+def _error_of_gap(first: _Members, second: _Members) -> tuple[float, float]:
+    """The variance of the difference of two groups' UARs, and its degrees of freedom."""
     in_second, in_first = np.isin(first.speaker, second.speaker), np.isin(second.speaker, first.speaker)
     # The speakers of one group alone, of the other alone, and of both, whose luck in the two cancels.
     strata = [
@@ -186,19 +184,30 @@ def _gap(names: np.ndarray, recalls: _Recalls, members: _Members, better: int, w
         (second.influence[~in_first], second.weight[~in_first]),
         (
             first.influence[in_second] - second.influence[in_first],
-            first.weight[in_second] + second.weight[in_first],
+            np.hypot(first.weight[in_second], second.weight[in_first]),
         ),
     ]
-    variances = np.array([np.sum(influence**2) for influence, weights in strata if len(weights)])
-    freedoms = np.array(
-        [max(np.sum(weights) ** 2 / np.sum(weights**2) - 1, 1) for _, weights in strata if len(weights)]
-    )
-    # Speakers who happen to agree exactly do not make a gap surer than one utterance's worth.
-    least_variance = np.sum(1 / recalls.trials[[better, worse]] ** 2)
-    if variances.sum() > least_variance:
-        error, freedom = np.sqrt(variances.sum()), variances.sum() ** 2 / np.sum(variances**2 / freedoms)
-    else:
-        error, freedom = np.sqrt(least_variance), freedoms.min()
+    strata = [(influences, weights) for influences, weights in strata if len(weights)]
+    freedoms = np.array([max(weights.sum() ** 2 / np.sum(weights**2) - 1, 1) for _, weights in strata])
+
+    def satterthwaite(variances: np.ndarray) -> float:
+        return float(variances.sum() ** 2 / np.sum(variances**2 / freedoms)) if variances.any() else np.inf
+
+    found = np.array([np.sum(influences**2) for influences, _ in strata])
+    # Two speakers who agree by luck would otherwise borrow the other group's degrees of freedom.
+    if_all_vary_alike = np.array([np.sum(weights**2) for _, weights in strata])
+    return float(found.sum()), min(satterthwaite(found), satterthwaite(if_all_vary_alike))
+
+
+def _gap(names: np.ndarray, recalls: _Recalls, members: _Members, better: int, worse: int, pairs: int) -> Gap:
+    """With Bonferroni's correction for the number of pairs."""
+    from scipy.special import stdtr, stdtrit
+
+    variance, freedom = _error_of_gap(members.of_group(better), members.of_group(worse))
+    # However well the speakers agree, a gap is no surer than independent utterances would make it.
+    trials = recalls.trials[[better, worse]]
+    pooled = (trials @ recalls.uars[[better, worse]] + 0.5) / (trials.sum() + 1)
+    error = np.sqrt(max(variance, pooled * (1 - pooled) * np.sum(1 / trials)))
 
     difference = float(recalls.uars[better] - recalls.uars[worse])
     margin = float(error * stdtrit(freedom, 1 - _ALPHA / 2 / pairs))

@@ -85,14 +85,15 @@ def intervals(groups: Sequence[tuple[str, Share]], overall: float) -> "Axes":
 def thresholds(alerts: Mapping[str, Alert]) -> "Axes":
     """A panel for each class. Two abreast stay legible on a phone, and fit a paper's column."""
     rows = math.ceil(len(alerts) / 2)
-    panels = new_panels(4.6, 0.6 + 1.35 * rows, rows, 2)
+    panels = new_panels(4.6, 0.6 + 1.45 * rows, rows, 2)
     for axes, (label, alert) in zip(panels, alerts.items(), strict=False):
         axes.plot(
             alert.thresholds, 100 * np.array(alert.precision, float), label="precision %", clip_on=False
         )
         axes.plot(alert.thresholds, 100 * np.array(alert.recall), "--", label="recall %", clip_on=False)
         axes.set(xlim=(0, 1), ylim=(0, 100), xticks=np.linspace(0, 1, 6), yticks=range(0, 101, 25))
-        axes.set_title(short(label), size="medium")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.set_title(short(label), size="medium", weight="bold")
         axes.grid(color=GRID)
     for axes in panels[len(alerts) :]:
         axes.set_axis_off()
