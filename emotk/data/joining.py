@@ -127,11 +127,9 @@ def _concatenated_features(parts: Sequence[Features]) -> Features:
     every_name = dict.fromkeys(name for part in parts for name in part.streams)
     if lost := [name for name in every_name if name not in streams]:
         log.warning("Leaving out the stream %s, which not all the features have alike.", some(lost))
-    return Features(
-        Utterances.concatenate([part.utterances for part in parts]),
-        streams,
-        Utterances.concatenate([part.skipped for part in parts]),
-    )
+    utterances = Utterances.concatenate([part.utterances for part in parts])
+    skipped = Utterances.concatenate([part.skipped for part in parts])
+    return Features(utterances, streams, replace(skipped, source=utterances.source))
 
 
 def _match(wanted: Stream, features: Features) -> Stream | None:

@@ -50,7 +50,8 @@ def _lacking_classes(outcomes: Outcomes, classes: Collection[str]) -> str:
     named = [_with_look_alike(label, candidates) for label in lacking[:_LISTED]] + lacking[_LISTED:]
     affected = outcomes.totals[label_indices(np.array(lacking, object), outcomes.labels)].sum()
     cause = "The model has no class" if classes else "Nothing is predicted as"
-    return f"{cause} {some(named, _LISTED)}, which makes {count(affected, 'utterance')} wrong."
+    advice = " --map OLD=NEW renames a label, and --map OLD= leaves it out." if classes else ""
+    return f"{cause} {some(named, _LISTED)}, which makes {count(affected, 'utterance')} wrong.{advice}"
 
 
 def _stray_predictions(outcomes: Outcomes, classes: Collection[str]) -> str:

@@ -5,6 +5,7 @@ import logging
 import re
 import warnings
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -74,7 +75,10 @@ def _report_missing_glyphs(figure: Any) -> None:
     known = get_font(findfont(FontProperties())).get_charmap()
     for text in figure.findobj(Text):
         if any(ord(character) not in known for character in text.get_text().replace("\n", "")):
-            log.warning(
-                "The PDF's font lacks letters of %r. The SVG of that figure has them.", text.get_text()
-            )
+            _warn_once(text.get_text())
             return
+
+
+@cache
+def _warn_once(label: str) -> None:
+    log.warning("The font of the PDFs lacks letters of %r. The SVGs have them.", label)

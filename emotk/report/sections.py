@@ -190,7 +190,7 @@ def _verdict(test: GroupTest, names: Mapping[str, str]) -> str:
     lines = [
         f"{'The widest gap' if test.pairs > 1 else 'The gap'}: {names[gap.better]} is {percent(gap.difference)} "
         f"points above {names[gap.worse]} (95% interval {low} to {high}, {_p(gap.p, 'p = ', 'p < ')}).",
-        "Chance is unlikely to explain that." if gap.p < _SIGNIFICANT else "That may be chance.",
+        "That is significant at the 5% level." if gap.p < _SIGNIFICANT else "That may be chance.",
         f"The intervals and the test are over {test.over}s",
     ]
     lines[-1] += f", and the test allows for all {test.pairs:,} pairs of groups." if test.pairs > 1 else "."
