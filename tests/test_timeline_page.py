@@ -108,6 +108,7 @@ def test_faults_are_refused_before_the_work(call, monkeypatch):
     monkeypatch.setattr(emotk, "timeline", pytest.fail)
     assert "up to 200 recordings" in call("many.csv").stderr
     assert "The model has: anger" in call("call.wav --alert rage=0.5").stderr
+    assert "The model has: cross" in call("call.wav --map anger=cross --alert anger=0.5").stderr
     assert "would be overwritten" in call("call.wav --html site").stderr
     assert "not a folder" in call("call.wav --html call.wav/").stderr
 

@@ -86,7 +86,8 @@ class Decoding:
     def run(self, recogniser: "Recogniser", data: list[Any], settings: dict[str, Any]) -> "Scores":
         """`settings` are keywords that `decode` and `timeline` share."""
         if self.html:
-            pages.check_work(self.html, self.alerts, recogniser, data)
+            pages.check_alerts(self.alerts, recogniser, settings.get("classes"), settings.get("map"))
+            pages.check_room(self.html, data)
         if self.timeline:
             scores = emotk.timeline(
                 recogniser, data, speakers=self.speakers, window=self.window, hop=self.hop, **settings

@@ -46,15 +46,21 @@ def check(target: str | None, output: str, alerts: Sequence[str]) -> None:
     outputs.check_apart(output, target, "The page")
 
 
-def check_work(target: str, alerts: Sequence[str], recogniser: Any, data: Sequence[object]) -> None:
-    """Refuses an alert that the model cannot give, or too many recordings for one page, before any is scored."""
-    from emotk.report.timeline.pages import check_count
+def check_alerts(alerts: Sequence[str], recogniser: Any, classes: Any, label_map: Any) -> None:
+    """Refuses an alert that the model cannot give, as --classes and --map leave it, before any work."""
+    from emotk.label_map import LabelMap
+    from emotk.tasks.restrict import with_classes
     from emotk.tasks.summary.alerts import checked_alerts, parse_alerts
+
+    chosen = with_classes(recogniser, classes, LabelMap.of(label_map))
+    checked_alerts(parse_alerts(alerts), getattr(chosen, "labels", ()), getattr(chosen, "targets", ()))
+
+
+def check_room(target: str, data: Sequence[object]) -> None:
+    """Refuses too many recordings for one page, before any is scored."""
+    from emotk.report.timeline.pages import check_count
     from emotk.tasks.summary.recordings import recording_of
 
-    checked_alerts(
-        parse_alerts(alerts), getattr(recogniser, "labels", ()), getattr(recogniser, "targets", ())
-    )
     if not is_folder(target):
         manifests = [table for table in data if isinstance(table, emotk.Utterances)]
         rows = [row for table in manifests for row in zip(table.ids, table.get("channel"), strict=True)]
