@@ -1,5 +1,6 @@
 """Calibration on held-out utterances: of probabilities, and of ratings with their intervals."""
 
+import logging
 import math
 from dataclasses import replace
 
@@ -9,6 +10,8 @@ from emotk.errors import DataError, count
 from emotk.evaluation.metrics import label_indices
 from emotk.evaluation.ratings import COVERAGE, Ratings
 from emotk.evaluation.scores import Scores, softmax
+
+log = logging.getLogger(__name__)
 
 _FEWEST_RATED = 10  # with fewer, not even the largest error bounds a 90% interval
 
@@ -82,6 +85,9 @@ def recalibrated(ratings: Ratings, valid: Ratings) -> Ratings:
     numbers = np.array([ratings.predicted, ratings.low, ratings.high])
     for number, (name, reference) in enumerate(zip(valid.targets, valid.reference.T, strict=True)):
         rows = valid.ok & ~np.isnan(reference)
+        if not rows.any() and not np.isnan(valid.reference[valid.ok]).all():
+            log.warning("%s has no ratings of %s, which stays as it was.", valid.utterances.source, name)
+            continue
         if rows.sum() < _FEWEST_RATED:
             raise DataError(
                 f"{valid.utterances.source} has {count(rows.sum(), 'usable utterance')} with a rating of {name}. "

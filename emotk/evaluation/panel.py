@@ -30,6 +30,13 @@ class Panel:
     def is_in(self, table: Utterances) -> bool:
         return all(name in table for name in self.columns)
 
+    def within(self, table: Utterances) -> "Panel | None":
+        """Those of its columns that the table has, if they are two or more. A test set may lack a rater."""
+        raters, votes = (
+            tuple(name for name in names if name in table) for names in (self.raters, self.votes)
+        )
+        return Panel(raters, votes, self.label_map) if len(raters + votes) > 1 else None
+
     def counts(self, table: Utterances) -> tuple[tuple[str, ...], np.ndarray]:
         """The classes in sorted order, and each row's (N, L) votes for them."""
         labels, counts = self._stated_counts(table) if self.votes else self._raters_counts(table)

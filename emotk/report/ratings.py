@@ -10,7 +10,7 @@ from emotk.errors import count
 from emotk.evaluation.origin import without_folders
 from emotk.evaluation.rating_results import Fit, Points, RaterFit, RatingResults, TargetResults
 from emotk.evaluation.ratings import COVERAGE
-from emotk.evaluation.resampling import Difference
+from emotk.evaluation.resampling import Difference, Interval
 from emotk.report.canvas import ACCENT, GRID, INK, new_axes, short
 from emotk.report.document import Cards, Figure, Heading, Lines, Part, Table, percent
 
@@ -35,7 +35,7 @@ def rating_parts(results: RatingResults, origin: Lines) -> list[Part]:
         origin,
         _notes(results),
         Heading("Agreement with the references"),
-        _table("target", targets, "agreement"),
+        *_tables("target", targets, ""),
         *(_figures(name, points) for name, points in results.points.items()),
     ]
     gaps = [
@@ -72,7 +72,7 @@ def _groups(name: str, column: str, fits: Mapping[str, Fit], overall: float | No
         key or "(blank)": fit for key, fit in zip(without_folders(list(fits)), fits.values(), strict=True)
     }
     title = f"{name} by {column}"
-    parts: list[Part] = [Heading(title), _table(column, shown, title)]
+    parts: list[Part] = [Heading(title), *_tables(column, shown, f" of {title}")]
     if len(shown) <= _MOST_BARS:
         parts.append(Figure(f"CCC of {title}, with 95% intervals", partial(_bars, shown, overall)))
     return parts
@@ -120,33 +120,42 @@ def _not_counted(name: str, found: TargetResults) -> str:
     )
 
 
-def _table(heading: str, fits: Mapping[str, Fit], name: str) -> Table:
-    """A row for each, with an interval's ends in two columns after its figure."""
-    figures: dict[str, tuple[str, Callable[[float], str]]] = {
-        "CCC": ("ccc", decimal),
-        "Pearson's r": ("pearson", decimal),
-        "RMSE": ("rmse", _amount),
-    }
-    has_coverage = any(fit.coverage is not None for fit in fits.values())
-    if has_coverage:
-        figures["coverage %"] = ("coverage", percent)
-    has_intervals = any(fit.rmse_interval for fit in fits.values())
-    header = [heading, "count"]
-    for title in figures:
-        short_title = title.removeprefix("Pearson's ").removesuffix(" %")
-        header += [title, f"{short_title} low", f"{short_title} high"] if has_intervals else [title]
-    rows = [[*header, "width"] if has_coverage else header]
+def _tables(heading: str, fits: Mapping[str, Fit], name: str) -> list[Part]:
+    """The figures of the predictions and, if they have intervals, the figures of those."""
+    agreement = [[heading, "count", *_titles("CCC"), *_titles("r"), *_titles("RMSE")]]
+    coverage = [[heading, "coverage %", "95% low", "95% high", "mean width"]]
     for key, fit in fits.items():
-        row = [key, str(fit.count)]
-        for attribute, written in figures.values():
-            values = [getattr(fit, attribute)]
-            if has_intervals:
-                values += getattr(fit, f"{attribute}_interval") or (None, None)
-            row += ["" if value is None else written(value) for value in values]
-        if has_coverage:
-            row.append("" if fit.width is None else _amount(fit.width))
-        rows.append(row)
-    return Table(rows, name)
+        agreement.append(
+            [
+                key,
+                str(fit.count),
+                *_cells(fit.ccc, fit.ccc_interval, decimal),
+                *_cells(fit.pearson, fit.pearson_interval, decimal),
+                *_cells(fit.rmse, fit.rmse_interval, _amount),
+            ]
+        )
+        if fit.width is not None:
+            coverage.append([key, *_cells(fit.coverage, fit.coverage_interval, percent), _amount(fit.width)])
+    tables: list[Part] = [Table(_without_blank_columns(agreement), f"agreement{name}")]
+    if len(coverage) > 1:
+        tables.append(
+            Table(_without_blank_columns(coverage), f"coverage{name}", "The predictions' own intervals")
+        )
+    return tables
+
+
+def _titles(figure: str) -> list[str]:
+    return [figure, f"{figure} low", f"{figure} high"]
+
+
+def _cells(value: float | None, interval: Interval | None, written: Callable[[float], str]) -> list[str]:
+    """A figure, and the ends of its 95% interval."""
+    return ["" if each is None else written(each) for each in (value, *(interval or (None, None)))]
+
+
+def _without_blank_columns(rows: list[list[str]]) -> list[tuple[str, ...]]:
+    filled = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    return list(zip(*filled, strict=True))
 
 
 def _figures(name: str, points: Points) -> list[Part]:

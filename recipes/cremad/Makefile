@@ -1,7 +1,7 @@
 # GMM-HMMs on CREMA-D, in five folds of speakers. CORPUS=dir is the folder that holds AudioWAV.
 # The target `hybrid` runs the best hybrids on the same folds: one from random weights for each of CONTEXTS, a
 # pre-trained one for each of PRETRAINED, and their ensemble. The target `tenth` fine-tunes on a tenth of the
-# training speakers, with and without pre-training on them all.
+# training speakers, with and without pre-training on them all. listeners.mk has the targets for ratings and votes.
 
 OUT = exp/cremad
 TITLE = GMM-HMMs on CREMA-D
@@ -18,7 +18,10 @@ VALID_SPEAKERS = 8
 # Further options, for both trainers and for emo-finetune alone.
 DESCENT =
 TUNING =
+ENCODER = openai/whisper-small
+PYTHON = python3
 SETTINGS = CORPUS NETWORK_KIND NETWORK_STATES NETWORK_BACKGROUND CONTEXTS PRETRAINED LAYERS VALID_SPEAKERS DESCENT TUNING JOBS
+SETTINGS += ENCODER PYTHON
 
 ifndef CORPUS
 $(error Pass CORPUS=dir, a copy of https://github.com/CheyneyComputerScience/CREMA-D with its audio)
@@ -90,3 +93,5 @@ $(foreach fold,$(NUMBERS),$(eval $(call hybrid_rules,$(OUT)/fold$(fold),$(fold))
 
 $(RESULTS):
 	emo-results $^ -o $@
+
+include $(RECIPES)cremad/listeners.mk

@@ -11,7 +11,19 @@ import click
 import emotk
 from tests.benchmarks.timing import CORES, matrix_peak, run
 
-SUITES = ["gmm_hmm", "dbn", "cascade", "train", "encoder", "survey", "tables", "scale", "files", "summary"]
+SUITES = [
+    "gmm_hmm",
+    "dbn",
+    "cascade",
+    "train",
+    "ratings",
+    "encoder",
+    "survey",
+    "tables",
+    "scale",
+    "files",
+    "summary",
+]
 
 
 @click.command()

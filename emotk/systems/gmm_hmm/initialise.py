@@ -11,6 +11,7 @@ from emotk import defaults
 from emotk.data.corpus import Data, features_of
 from emotk.data.normalise import fit_standardiser
 from emotk.errors import DataError, UsageError, some
+from emotk.evaluation.labelling import check_meant_as_classes
 from emotk.features.moments import Standardiser
 from emotk.features.table import Features, Stream
 from emotk.gmm import statistics as gmm
@@ -86,6 +87,7 @@ def initialise(
     """
     shape = Topology(states, topology, background, variance_floor)
     features, columns = features_of(features), column_names(by)
+    check_meant_as_classes(features.utterances, columns)
     features.utterances.check_classes(columns)
     return first_model(features, features.stream(stream), columns, shape, seed=seed, jobs=jobs)
 

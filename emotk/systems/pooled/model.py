@@ -151,9 +151,8 @@ class PooledModel(Pooled[Scores], Model):
         return self.scores_of(utterances, activations).rescaled(self.scale)
 
     def with_references(self, table: Utterances) -> Utterances:
-        return (
-            self.panel.with_majority(table, self.by[0]) if self.panel and self.panel.is_in(table) else table
-        )
+        panel = self.panel and self.panel.within(table)
+        return panel.with_majority(table, self.by[0]) if panel else table
 
     def undecided(self, utterances: Utterances, status: np.ndarray) -> Scores:
         return replace(super().undecided(utterances, status), valid_uar=self.facts.get("valid_uar", np.nan))

@@ -50,7 +50,8 @@ class RatingModel(Pooled[Ratings], RatingPredictor):
         return self.targets
 
     def with_references(self, table: Utterances) -> Utterances:
-        return self.panel.with_mean(table, self.by[0]) if self.panel and self.panel.is_in(table) else table
+        panel = self.panel and self.panel.within(table)
+        return panel.with_mean(table, self.by[0]) if panel else table
 
     def score(self, batch: Features) -> Ratings:
         utterances, outputs, cues = self.head_outputs(batch)

@@ -52,7 +52,9 @@ class RatingTrainer(HeadTrainer):
         ratings = self._ratings(features.utterances)
         scales = []
         for name, column in zip(self.by, ratings[~features.utterances.is_copy].T, strict=True):
-            _check_learnable(column, f"{features.source}, the training rows of {name}")
+            _check_learnable(
+                column, f"{features.source}, column {name}, in the rows that are left to train on"
+            )
             scales.append(plain_scale(column[~np.isnan(column)]))
         rated = features.take(np.flatnonzero(~np.isnan(ratings).all(axis=1)))
         learnt = self.learn(rated, lambda table: self._targets(table, scales))
@@ -124,8 +126,7 @@ def _check_learnable(column: np.ndarray, where: str) -> None:
     ratings = column[~np.isnan(column)]
     if len(ratings) < _FEWEST_RATINGS:
         raise DataError(
-            f"{where}: {count(len(ratings), 'utterance')} with a rating is too few. "
-            f"A model needs {_FEWEST_RATINGS} or more."
+            f"{where}: {count(len(ratings), 'rating')} is too few. A model needs {_FEWEST_RATINGS} or more."
         )
     if not np.ptp(ratings):
         raise DataError(f"{where}: every rating is {ratings[0]:g}, so there is nothing to learn.")
