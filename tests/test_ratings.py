@@ -107,6 +107,16 @@ def test_one_array_and_silence(rater, ratings):
             emotk.decode(rater, ratings.utterances, **options)
 
 
+def test_a_long_recording_is_rated_as_its_sentences_are(rater, ratings):
+    clips = [soundfile.read(path)[0] for path in ratings.utterances["path"][:3]]  # of one emotion
+    found = emotk.decode(
+        rater, emotk.Signals.of({"short": clips[0], "long": np.concatenate(clips * 3)}, 16000)
+    )
+    assert found.utterances.ids.tolist() == ["short", "long"] and "_window_of" not in found.utterances
+    assert_allclose(found.predicted[0], ratings.predicted[0], atol=1e-3)
+    assert abs(found.predicted[1, 0] - ratings.predicted[:3, 0].mean()) < 12
+
+
 def test_cross_validation_predicts_unrated_rows_too(rated, rater, ratings, tmp_path):
     found = emotk.cross_validate(rated, target=["arousal", "valence"], augment=0)
     assert found.ok.all() and not np.isnan(found.predicted).any()

@@ -48,16 +48,16 @@ class Examples:
         return self.shares[:, None] * self.targets.weights
 
     def held_out_folds(self) -> list[np.ndarray]:
-        """The rows of fifths of the groups, until they have enough utterances.
+        """The rows of fifths of the groups, until they have enough utterances for every target.
 
         What a model has heard cannot test it, so such rows are left out unless there are no others.
         """
         unheard = ~self.heard | self.heard.all()
-        folds, utterances = list[np.ndarray](), 0
+        folds, utterances = list[np.ndarray](), np.zeros(len(self.targets.names))
         for fold in np.unique(self.groups[unheard] % FOLDS):
-            if utterances < _ENOUGH:
+            if utterances.min() < _ENOUGH:
                 folds.append(np.flatnonzero(unheard & (self.groups % FOLDS == fold)))
-                utterances += self.original[folds[-1]].sum()
+                utterances += self.original[folds[-1]] @ (self.targets.weights[folds[-1]] > 0).astype(int)
         return folds
 
 

@@ -32,7 +32,7 @@ def with_excerpts(batch: Features, seed: int) -> Features:
     order = by_source(table, keep_orphans=True)
     rows, streams = np.concatenate([np.arange(len(batch)), sources])[order], {}
     for name, stream in batch.streams.items():
-        arrays = pieces[name] + [_cut(pieces[name][row], *span) for row, span in spans.items()]
+        arrays = pieces[name] + [cut(pieces[name][row], *span) for row, span in spans.items()]
         streams[name] = stream.take(rows).with_frames(join([arrays[row] for row in order]))
     return replace(batch, utterances=table.take(order), streams=streams)
 
@@ -51,7 +51,7 @@ def by_source(table: Utterances, *, keep_orphans: bool = False) -> np.ndarray:
     return np.array(sorted(rows, key=keys.__getitem__), int)
 
 
-def _cut(frames: np.ndarray, start: float, end: float) -> np.ndarray:
+def cut(frames: np.ndarray, start: float, end: float) -> np.ndarray:
     """At least one frame. The times are shares of the utterance, since streams differ in their frame rates."""
     return frames[int(start * len(frames)) : int(end * len(frames)) + 1]
 

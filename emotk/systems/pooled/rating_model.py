@@ -18,8 +18,10 @@ from emotk.systems.model import describe_training, read_training_facts
 from emotk.systems.pooled.confidence import Confidence, Cues
 from emotk.systems.pooled.model import Pooled
 from emotk.systems.pooled.scales import HANDICAPS, Evidence, Scale, handicaps_of
+from emotk.systems.pooled.windows import Windowing, joined
 from emotk.utterances import Utterances
 
+_LEAST_WINDOW = 1e-6  # s
 _SCALE_ARRAYS = {
     "bounds": 2,
     "usual": 2,
@@ -38,9 +40,9 @@ class RatingModel(Pooled[Ratings], RatingPredictor):
     by: tuple[str, ...]
     counts: np.ndarray  # (T,) training utterances that were rated for each target
     scales: tuple[Scale, ...]
-    confidence: Confidence = (
-        field()
-    )  # only for how familiar audio is: the scales allow for shortness and noise
+    windowing: Windowing
+    # Only for how familiar audio is, since the scales allow for shortness and noise.
+    confidence: Confidence = field()
     facts: Mapping[str, Any] = field(default_factory=dict)  # numbers from training
     source: str = "the model"
 
@@ -53,13 +55,17 @@ class RatingModel(Pooled[Ratings], RatingPredictor):
         panel = self.panel and self.panel.within(table)
         return panel.with_mean(table, self.by[0]) if panel else table
 
+    def condense(self, batch: Features) -> Features:
+        return super().condense(self.windowing.divided(batch))
+
     def score(self, batch: Features) -> Ratings:
         utterances, outputs, cues = self.head_outputs(batch)
         assert cues is not None
         evidence = evidence_for_targets(outputs, cues, self.confidence)
         rated = [scale.rate(each) for scale, each in zip(self.scales, evidence, strict=True)]
         predicted, low, high = np.stack(rated, axis=-1)
-        return Ratings(utterances, self.targets, np.full(len(batch), OK, object), predicted, low, high)
+        ratings = Ratings(utterances, self.targets, np.full(len(batch), OK, object), predicted, low, high)
+        return joined(ratings)
 
     def describe(self) -> Facts:
         for name, scale, rated in zip(self.targets, self.scales, self.counts, strict=True):
@@ -69,6 +75,8 @@ class RatingModel(Pooled[Ratings], RatingPredictor):
                 f"a number from {least:.4g} to {greatest:.4g}, learnt from {count(rated, 'utterance')}",
             )
         yield from self.describe_parts()
+        longest, window = self.windowing.longest_whole, self.windowing.window
+        yield "long speech", f"over {longest:.1f} s, it is rated in windows of about {window:.1f} s"
         yield from describe_training(self.facts)
 
     def write(self, group: h5py.Group) -> None:
@@ -76,6 +84,7 @@ class RatingModel(Pooled[Ratings], RatingPredictor):
         group["counts"] = self.counts
         for number, scale in enumerate(self.scales):
             group.create_group(f"scales/{number}").update(asdict(scale))
+        group.create_group("windowing").attrs.update(asdict(self.windowing))
         self.write_parts(group)
 
 
@@ -94,9 +103,15 @@ def read_rating_fields(group: h5py.Group, source: str) -> dict[str, Any]:
         "by": targets,
         "counts": container.numbers(group, "counts", len(targets), dtype=np.int64),
         "scales": tuple(_read_scale(group[f"scales/{number}"]) for number in range(len(targets))),
+        "windowing": _read_windowing(group["windowing"]),
         "facts": read_training_facts(group),
         "source": source,
     }
+
+
+def _read_windowing(group: h5py.Group) -> Windowing:
+    seconds = (container.number_attribute(group, name, _LEAST_WINDOW) for name in ("longest_whole", "window"))
+    return Windowing(*seconds)
 
 
 def _read_scale(group: h5py.Group) -> Scale:
