@@ -59,7 +59,8 @@ def with_chosen_channel(table: Utterances, channel: int | str | None) -> Utteran
 
 
 def _cell(table: Utterances, column: str, row: int) -> str:
-    return table[column][row] if column in table else ""
+    cells = table.columns.get(column)
+    return "" if cells is None else cells[row]
 
 
 class Loaded(NamedTuple):

@@ -75,10 +75,15 @@ def split(file: Part) -> Iterator[Part]:
         file = replace(file, start=file.start + following, size=file.size - following)
 
 
+def wav_samples(part: Part, head: bytes) -> tuple[int, int] | None:
+    """The start and the declared size of a WAV's samples, in bytes."""
+    return _chunk(part, head, b"data", ">4sI" if head.startswith(b"RIFX") else "<4sI")
+
+
 def outruns_header(part: Part) -> bool:
     """Whether this is a WAV whose samples go on past a length that was never filled in, or that overflowed."""
     head = part.at(0, HEAD)
-    if not head.startswith((b"RIFF", b"RF64")) or not (data := _chunk(part, head, b"data", "<4sI")):
+    if not head.startswith((b"RIFF", b"RF64")) or not (data := wav_samples(part, head)):
         return False
     start, size = data
     if head.startswith(b"RF64"):
@@ -135,11 +140,11 @@ def _end_of(chunk: tuple[int, int] | None, part: Part) -> int | None:
 
 
 def _wav_end(part: Part, head: bytes) -> int | None:
-    return _end_of(_chunk(part, head, b"data", "<4sI" if head.startswith(b"RIFF") else ">4sI"), part)
+    return _end_of(wav_samples(part, head), part)
 
 
 def _rf64_end(part: Part, head: bytes) -> int | None:
-    data = _chunk(part, head, b"data", "<4sI")
+    data = wav_samples(part, head)
     (size,) = struct.unpack_from("<q", head, 28)
     return data[0] + size if data and size > 0 else None
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from emotk.formats.sound.parts import HEAD, Part, container_of, outruns_header, split
 from emotk.formats.sound.samples import BLOCK, Block, Sound, Unreadable, check_limits, gather
+from emotk.formats.sound.short_wav import read_short_wav
 
 # Codings in which soundfile can go straight to any sample. FLAC counts as PCM.
 _SEEKABLE = {"PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW"}
@@ -31,7 +32,10 @@ _faults: dict[Version, str] = {}  # so that a damaged file is not decoded again 
 def open_sound(path: str) -> Sound:
     """The whole recording. Its file stays open for as long as the result is kept."""
     with _opened(path) as (file, version):
-        container = container_of(file.at(0, HEAD))
+        head = file.at(0, HEAD)
+        if (sound := read_short_wav(file, head)) is not None:
+            return sound
+        container = container_of(head)
         if container and container.plain and _is_single(file, version):
             opened = _sound_file(path)
             if opened is not None and _suits_soundfile(opened, file.size):
