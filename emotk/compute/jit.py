@@ -85,6 +85,8 @@ def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     compiled = numba.njit(**_OPTIONS | options, no_cfunc_wrapper=True)(function)
     if numba.config.DISABLE_JIT:
         return compiled
+    # Before a first call numba would search every installed package for extensions, of which kernels use none.
+    compiled._compilation_chain_init_hook = lambda: None
     with suppress(RuntimeError, OSError):  # nowhere is writable, so each process compiles for itself
         try:
             _enable_cache(compiled)

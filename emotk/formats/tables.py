@@ -19,10 +19,12 @@ from emotk.utterances import Utterances
 
 _HEADER_WITHIN = 20  # lines
 _DELIMITERS = ",;\t"
+_BREAK = re.compile(r"[\r\n]")
 _INVISIBLE = "\ufeff\u200b\u2060\0"  # byte-order marks inside joined files, and padding without width
 _FILE_NAME = re.compile(r"\S\.[A-Za-z]\w{1,3}$")
 # A spreadsheet would run such a cell. Plain numbers are safe, and leading apostrophes nest.
 _FORMULA = re.compile(r"'*(?![+-]?\d*\.?\d+([eE][+-]?\d+)?$)[=+\-@\t\r].", re.DOTALL)
+_FORMULA_STARTS = "'=+-@\t\r"  # looking for these first spares most cells the pattern
 
 
 class NoHeader(DataError):
@@ -57,9 +59,9 @@ def write_rows(rows: Iterable[Sequence[str]], target: PathLike) -> None:
     plain = csv.writer(text, delimiter=delimiter, lineterminator="\n")
     quoted = csv.writer(text, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_ALL)
     for cells in rows:
-        row = [_escape(cell) for cell in cells]
+        row = _escaped(cells)
         # Quoting every cell shows a reader that a line break is meant, and is not from a stray quote.
-        writer = quoted if re.search("[\r\n]", "".join(row)) else plain
+        writer = quoted if _BREAK.search("".join(row)) else plain
         writer.writerow(row)
     write_text(text.getvalue(), target)
 
@@ -111,7 +113,7 @@ def _csv_rows(source: Source, required: Sequence[str]) -> Rows:
         raise DataError(
             f"{source.name}, line {done + 1}: this is not CSV, or a quote is never closed ({error})."
         ) from None
-    if done - first > 1 and re.search("[\r\n]", cells[-1]) and "".join(lines[first:]).count('"') % 2:
+    if done - first > 1 and _BREAK.search(cells[-1]) and "".join(lines[first:]).count('"') % 2:
         raise DataError(f"{source.name}, line {first + 1}: a quote is never closed.")
     return rows
 
@@ -198,8 +200,8 @@ def _under_header(rows: Rows, name: str) -> Utterances:
     return Utterances({column: grid[:, index] for index, column in enumerate(header) if column}, name)
 
 
-def _escape(cell: str) -> str:
-    return f"'{cell}" if _FORMULA.match(cell) else cell
+def _escaped(cells: Sequence[str]) -> list[str]:
+    return [f"'{cell}" if cell[:1] in _FORMULA_STARTS and _FORMULA.match(cell) else cell for cell in cells]
 
 
 def _unescape(cell: str) -> str:
