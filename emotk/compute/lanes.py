@@ -126,6 +126,16 @@ maximum = _binary(lambda builder, x, y: builder.select(builder.fcmp_ordered(">",
 minimum = _binary(lambda builder, x, y: builder.select(builder.fcmp_ordered("<", x, y), x, y))
 
 
+@intrinsic
+def any_positive(_: Any, x: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        positive = builder.fcmp_ordered(">", values[0], floats(x.size)(None))
+        bits = ir.IntType(x.size)
+        return builder.icmp_unsigned("!=", builder.bitcast(positive, bits), bits(0))
+
+    return types.boolean(x), lower
+
+
 def _address(context: Any, builder: Any, kinds: Any, values: Any, size: int, down: int = 0) -> Any:
     """Of a vector at array[row + down, column]. The caller vouches that the row's values are adjacent."""
     if kinds[0].dtype not in (types.float32, types.uint32):
@@ -156,6 +166,39 @@ def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
         builder.store(values[3], _address(context, builder, signature.args, values, value.size), align=4)
 
     return types.none(array, row, column, value), lower
+
+
+def _first_lanes(context: Any, builder: Any, kind: Any, count: Any) -> Any:
+    """A mask that is set in so many lanes."""
+    first = builder.insert_element(
+        ints(LANES)(None), context.cast(builder, count, kind, types.int32), _INT(0)
+    )
+    counts = builder.shuffle_vector(first, first, ints(LANES)(None))
+    return builder.icmp_signed("<", ints(LANES)([_INT(lane) for lane in range(LANES)]), counts)
+
+
+@intrinsic
+def load_some(_: Any, array: Any, row: Any, column: Any, count: Any) -> Any:
+    """As `load`, but it reads no more than `count` values. The other lanes are zero."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        place = _address(context, builder, signature.args, values, LANES)
+        mask, zeros = _first_lanes(context, builder, count, values[3]), floats(LANES)(None)
+        return call(builder, f"llvm.masked.load.v{LANES}f32.p0", zeros.type, place, _INT(4), mask, zeros)
+
+    return _LanesType(LANES)(array, row, column, count), lower
+
+
+@intrinsic
+def store_some(_: Any, array: Any, row: Any, column: Any, count: Any, value: Any) -> Any:
+    """As `store`, but it writes no more than `count` values."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        place = _address(context, builder, signature.args, values, LANES)
+        mask = _first_lanes(context, builder, count, values[3])
+        call(builder, f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), values[4], place, _INT(4), mask)
+
+    return types.none(array, row, column, count, value), lower
 
 
 @intrinsic

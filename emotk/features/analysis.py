@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from emotk.compute.jit import inline, kernel
+from emotk.compute.lanes import LANES, load_some, splat, store_some
 from emotk.compute.shards import Joined, join
 from emotk.features import mel, pitch, plp, prosody, voice
 from emotk.features.framing import LONG, frame_count
@@ -88,14 +89,13 @@ def _regress(frames: np.ndarray, source: int, width: int, window: int) -> None:
     """d_t = sum of k (c_t+k - c_t-k) / (2 sum of k^2), repeating the end frames, into the next columns."""
     last, scale = len(frames) - 1, 3 / (window * (window + 1) * (2 * window + 1))
     for t in range(len(frames)):
-        slope = frames[t, source + width :]
-        for d in range(width):
-            slope[d] = 0
-        for k in range(1, window + 1):
-            after = frames[min(t + k, last), source:]
-            before = frames[max(t - k, 0), source:]
-            for d in range(width):
-                slope[d] += np.float32(k * scale) * (after[d] - before[d])
+        for d in range(0, width, LANES):
+            slope = splat(0)
+            for k in range(1, window + 1):
+                after = load_some(frames, min(t + k, last), source + d, width - d)
+                before = load_some(frames, max(t - k, 0), source + d, width - d)
+                slope += (after - before) * (k * scale)
+            store_some(frames, t, source + width + d, width - d, slope)
 
 
 @kernel
@@ -106,7 +106,7 @@ def _add_derivatives(
     for u in range(len(offsets) - 1):
         utterance, given = frames[offsets[u] : offsets[u + 1]], statics[offsets[u] : offsets[u + 1]]
         for t in range(len(utterance)):
-            for d in range(width):
-                utterance[t, d] = given[t, d]
+            for d in range(0, width, LANES):
+                store_some(utterance, t, d, width - d, load_some(given, t, d, width - d))
         for order in range(len(windows)):
             _regress(utterance, order * width, width, windows[order])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from emotk.compute.jit import inline
-from emotk.compute.lanes import LANES, load, store, transpose
+from emotk.compute.lanes import LANES, load, prefetch, store, transpose
 
 LONG = 1 << 24  # samples, about 17 minutes; longer signals are handled in pieces
 
@@ -51,6 +51,8 @@ def gather(samples: np.ndarray, first: int, phases: np.ndarray, frames: np.ndarr
         hops, done = samples[first * shift : (first + LANES) * shift].reshape((LANES, shift)), LANES
         for step in range(0, shift, LANES):
             transpose(hops, 0, min(step, shift - LANES), phases, min(step, shift - LANES), 0)
+            for lane in range(LANES):
+                prefetch(hops, LANES + lane, step)  # for the next frames
     for column in range(done, columns):
         hop = samples[(first + column) * shift :]
         present = min(shift, len(hop))

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from emotk.compute.jit import inline, kernel
-from emotk.compute.lanes import LANES, Lanes, aligned, load, splat, store
+from emotk.compute.lanes import LANES, Lanes, aligned, any_positive, load, splat, store
 from emotk.gmm.densities import Evaluation
 from emotk.gmm.mixtures import Mixtures
 
@@ -25,15 +25,15 @@ def empty(mixtures: Mixtures) -> np.ndarray:
 def accumulate(evaluation: Evaluation, occupancy: np.ndarray) -> np.ndarray:
     """Statistics given each mixture's (T, P) share of each frame."""
     powers, _, densities, totals, _ = evaluation
-    shares = np.zeros_like(totals)
-    shares[:, : len(occupancy)] = occupancy.T
+    shares = np.zeros(totals.shape, np.float32)  # times a density, each is a Gaussian's posterior
+    np.divide(occupancy.T, totals[:, : len(occupancy)], out=shares[:, : len(occupancy)])
     sums = np.zeros((len(densities), powers.shape[1]))
     scratch = (
         np.empty(_CHUNK // LANES, np.int64),
         np.zeros((_TILE, _CHUNK), np.float32),
         aligned(_TILE, powers.shape[1]),
     )
-    _sum(powers, densities, totals, shares, *scratch, sums)
+    _sum(powers, densities, shares, *scratch, sums)
     return sums.reshape(len(totals), -1, powers.shape[1])[..., : evaluation.width]
 
 
@@ -73,38 +73,15 @@ def _floored(counts: np.ndarray, present: np.ndarray, floor: float) -> np.ndarra
 
 
 @inline
-def _posteriors(
-    densities: np.ndarray,
-    totals: np.ndarray,
-    shares: np.ndarray,
-    first: int,
-    begin: int,
-    starts: np.ndarray,
-    tile: np.ndarray,
-) -> int:
-    """The posteriors of Gaussians from `first`, for those lanes of a chunk in which their mixtures occur.
-
-    Returns the number of such lanes; `starts` gets the first frame of each.
-    """
-    size, rows, found = len(densities) // len(totals), min(_TILE, len(densities) - first), 0
+def _occurring(shares: np.ndarray, begin: int, starts: np.ndarray) -> int:
+    """In how many lanes of a chunk any of these mixtures occurs. `starts` gets the first frame of each."""
+    found = 0
     for t in range(begin, min(begin + _CHUNK, shares.shape[1]), LANES):
-        occurs = False
-        for p in range(first // size, (first + rows - 1) // size + 1):
-            for share in shares[p, t : t + LANES]:
-                occurs |= share > 0
-        if occurs:
-            starts[found] = t
-            found += 1
-    for row in range(rows):
-        p = (first + row) // size
-        for n in range(found):
-            t = starts[n]
-            store(
-                tile,
-                row,
-                n * LANES,
-                load(densities, first + row, t) * load(shares, p, t) / load(totals, p, t),
-            )
+        total = splat(0)
+        for p in range(len(shares)):
+            total += load(shares, p, t)
+        starts[found] = t
+        found += any_positive(total)
     return found
 
 
@@ -120,7 +97,6 @@ def _add_four(
 def _sum(
     powers: np.ndarray,
     densities: np.ndarray,
-    totals: np.ndarray,
     shares: np.ndarray,
     starts: np.ndarray,
     tile: np.ndarray,
@@ -128,11 +104,18 @@ def _sum(
     sums: np.ndarray,
 ) -> None:
     """sums += posteriors @ powers. Most frames belong to one state, so this skips most of that product."""
+    size = len(densities) // len(shares)
     for begin in range(0, len(powers), _CHUNK):
         for first in range(0, len(densities), _TILE):
-            found = _posteriors(densities, totals, shares, first, begin, starts, tile)
+            rows = min(_TILE, len(densities) - first)
+            found = _occurring(shares[first // size : (first + rows - 1) // size + 1], begin, starts)
             if not found:
                 continue
+            for row in range(rows):
+                p = (first + row) // size
+                for n in range(found):
+                    posteriors = load(densities, first + row, starts[n]) * load(shares, p, starts[n])
+                    store(tile, row, n * LANES, posteriors)
             for d in range(0, powers.shape[1], LANES):
                 low = high = splat(0), splat(0), splat(0), splat(0)
                 for n in range(found):
@@ -142,6 +125,6 @@ def _sum(
                 for row in range(4):
                     store(partial, row, d, low[row])
                     store(partial, row + 4, d, high[row])
-            for row in range(min(_TILE, len(densities) - first)):
+            for row in range(rows):
                 for d in range(powers.shape[1]):
                     sums[first + row, d] += partial[row, d]

@@ -34,9 +34,10 @@ def forward_backward(graph: Graph, log_emissions: np.ndarray, offsets: np.ndarra
     """Posteriors for U utterances that lie end to end in the (T, P) `log_emissions`."""
     emitted = by_emission(graph, log_emissions, offsets)
     size = len(graph.probabilities)
-    alpha = np.empty((np.diff(offsets).max() + 1, size, 4))
+    longest = np.diff(offsets).max()
+    alpha, b = np.empty((longest + 1, size, 4)), np.empty((2, len(emitted), longest))
     totals, occupancy, counts = np.empty(len(offsets) - 1), np.zeros_like(emitted), np.zeros((size, size))
-    _sweep(graph.arcs, emitted, offsets, alpha, np.empty((2, size)), totals, occupancy, counts)
+    _sweep(graph.arcs, emitted, offsets, b, alpha, np.empty((2, size)), totals, occupancy, counts)
     return Posteriors(totals, occupancy.T, counts)
 
 
@@ -75,7 +76,16 @@ def _set(alpha: np.ndarray, t: int, j: int, possible: bool, mantissa: float, exp
 
 
 @inline
-def _forward(arcs: Arcs, emitted: np.ndarray, begin: int, frames: int, alpha: np.ndarray) -> float:
+def _exponentiate(emitted: np.ndarray, mantissas: np.ndarray, exponents: np.ndarray) -> None:
+    """e^emitted = mantissa x 2^exponent. Outside the recursion, this runs on several frames at once."""
+    for t in range(len(emitted)):
+        bits = emitted[t] * (1 / _LN2)
+        exponents[t] = np.rint(bits)
+        mantissas[t] = exp_near_zero((bits - exponents[t]) * _LN2) if bits > _NEVER else 0.0
+
+
+@inline
+def _forward(arcs: Arcs, b: np.ndarray, frames: int, alpha: np.ndarray) -> float:
     """Fills alpha[t] for t frames emitted, and returns the log-likelihood."""
     outside, top = len(arcs.emission), 0.0
     for j in range(outside + 1):
@@ -84,10 +94,9 @@ def _forward(arcs: Arcs, emitted: np.ndarray, begin: int, frames: int, alpha: np
         largest = _NEVER
         for j in range(outside):
             mass, exponent = _inflow(arcs, alpha, t, j, top)
-            bits = emitted[arcs.emission[j], begin + t] * (1 / _LN2)
-            whole = np.rint(bits)
-            mantissa, carry = split(mass * exp_near_zero((bits - whole) * _LN2))
-            _set(alpha, t + 1, j, mass > 0 and bits > _NEVER, mantissa, exponent + whole + carry)
+            mass *= b[_MANTISSA, arcs.emission[j], t]
+            mantissa, carry = split(mass)
+            _set(alpha, t + 1, j, mass > 0, mantissa, exponent + b[_EXPONENT, arcs.emission[j], t] + carry)
             largest = max(largest, alpha[t + 1, j, _EXPONENT])
         _set(alpha, t + 1, outside, False, 0.0, 0.0)
         top = largest
@@ -139,6 +148,7 @@ def _sweep(
     arcs: Arcs,
     emitted: np.ndarray,
     offsets: np.ndarray,
+    b: np.ndarray,
     alpha: np.ndarray,
     gamma: np.ndarray,
     totals: np.ndarray,
@@ -147,6 +157,8 @@ def _sweep(
 ) -> None:
     for u in range(len(totals)):
         begin, frames = offsets[u], offsets[u + 1] - offsets[u]
-        totals[u] = _forward(arcs, emitted, begin, frames, alpha)
+        for p in range(len(emitted)):
+            _exponentiate(emitted[p, begin : begin + frames], b[_MANTISSA, p], b[_EXPONENT, p])
+        totals[u] = _forward(arcs, b, frames, alpha)
         if totals[u] > -np.inf:
             _backward(arcs, alpha, begin, frames, gamma, occupancy, counts)

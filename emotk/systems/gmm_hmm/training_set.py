@@ -81,14 +81,17 @@ class TrainingSet:
         (stream,), status = judge(
             [self.stream.take(rows)], self._fewest_frames[rows], whole=self.whole, keep_noise=True
         )
-        utterances = standardised(stream, self.model.branch.standardiser).pieces()
+        usable = np.flatnonzero(status == OK)
+        order = usable[np.argsort(self.classes[rows[usable]], kind="stable")]
+        frames, offsets = standardised(stream, self.model.branch.standardiser, order)
+        classes, lengths = self.classes[rows[order]], stream.lengths[order]
         blocks = []
-        for label in np.unique(self.classes[rows][status == OK]).tolist():
-            members = np.flatnonzero((self.classes[rows] == label) & (status == OK))
-            for run in runs(stream.lengths[members], self.block_frames):
+        for label in np.unique(classes).tolist():
+            members = np.flatnonzero(classes == label)
+            for run in runs(lengths[members], self.block_frames):
                 chosen = members[run]
-                frames = np.concatenate([utterances[member] for member in chosen])
-                blocks.append(Block(label, rows[chosen], frames, offsets_of(stream.lengths[chosen])))
+                span = slice(offsets[chosen[0]], offsets[chosen[-1] + 1])
+                blocks.append(Block(label, rows[order[chosen]], frames[span], offsets_of(lengths[chosen])))
         if rows[-1] < self._rows_kept:
             self._kept[shard] = status, blocks
         return status, blocks
