@@ -13,6 +13,7 @@ from tests.benchmarks.timing import CORES, matrix_peak, run
 
 SUITES = [
     "gmm_hmm",
+    "avx2",
     "dbn",
     "cascade",
     "train",

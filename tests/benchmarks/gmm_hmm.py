@@ -27,15 +27,19 @@ def fresh(command):
     return run(f"exec {command} -o out")
 
 
-def emotk_costs(name, repeats):
-    commands = {
+def commands_on(name):
+    return {
         "emo-featx": f"emo-featx {name}.csv",
         "emo-herest": f"emo-herest hmm.h5 {name}.h5 --passes {PASSES if name == 'all' else 1}",
         "emo-align": f"emo-align hmm.h5 {name}.h5",
         "emo-decode": f"emo-decode hmm.h5 {name}.h5",
     }
-    fresh(commands["emo-decode"]), fresh(commands["emo-align"])  # compiles the kernels
-    return {key: median(lambda c=command: fresh(c), repeats) for key, command in commands.items()}
+
+
+def emotk_costs(name, repeats):
+    for command in commands_on("one").values():
+        fresh(command)  # compiles the kernels
+    return {key: median(lambda c=command: fresh(c), repeats) for key, command in commands_on(name).items()}
 
 
 def htk_costs(htk, repeats):
@@ -119,13 +123,15 @@ def libraries(manifest, features, model, ours):
     some = manifest.take(np.arange(0, len(manifest), max(1, len(manifest) // 40)))
     for kind in "PYIN", "PITCH":
         emotk.extract(some.take(np.arange(1)), kind)
-    theirs, own = (call(lambda k=kind: emotk.extract(some, k, jobs=1)).seconds for kind in ("PYIN", "PITCH"))
+    theirs, tracker = (
+        call(lambda k=kind: emotk.extract(some, k, jobs=1)).seconds for kind in ("PYIN", "PITCH")
+    )
     rows.append(
         [
             f"pitch of {len(some)} files on one core, pYIN",
             f"{theirs:.1f}",
-            f"{own:.3f}",
-            f"{theirs / own:.0f}x",
+            f"{tracker:.3f}",
+            f"{theirs / tracker:.0f}x",
         ]
     )
 
@@ -141,13 +147,13 @@ def libraries(manifest, features, model, ours):
     peer._init = lambda *_: None  # it would run k-means even though every parameter is given
     frames = (np.concatenate(list(subset.stream())) - scale.mean) / scale.deviation
     theirs = call(lambda: peer.fit(frames, subset.stream().lengths)).seconds
-    own = call(lambda: emotk.reestimate(start, subset, passes=2, jobs=1)).seconds
+    training = call(lambda: emotk.reestimate(start, subset, passes=2, jobs=1)).seconds
     rows.append(
         [
             f"2 passes on {len(subset)} files on one core, hmmlearn",
             f"{theirs:.1f}",
-            f"{own:.3f}",
-            f"{theirs / own:.0f}x",
+            f"{training:.3f}",
+            f"{theirs / training:.0f}x",
         ]
     )
     show("Beside libraries", rows)
@@ -184,14 +190,19 @@ def interfaces(manifest, features, model, repeats):
     show("Other ways in", [["work", "s", "MB"], *rows])
 
 
-def main(manifest, peak, repeats):
+def trained_model(manifest):
+    """Writes hmm.h5, and the first recording's manifest and features."""
     emotk.save(manifest.take(np.arange(1)), "one.csv")
     run("emo-featx one.csv -o one.h5")
     run(
         f"emo-hinit all.h5 --states {STATES} --background required"
         f"| emo-herest - all.h5 --mixtures {MIXTURES} --passes 2 -o hmm.h5"
     )
-    model, features = emotk.load("hmm.h5"), emotk.load("all.h5")
+    return emotk.load("hmm.h5")
+
+
+def main(manifest, peak, repeats):
+    model, features = trained_model(manifest), emotk.load("all.h5")
     ours = commands(manifest, model, features.stream().lengths.sum(), peak, repeats)
     libraries(manifest, features, model, ours)
     interfaces(manifest, features, model, repeats)
