@@ -1,6 +1,7 @@
 """Pre-training and fine-tuning as steps and commands."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -111,7 +112,7 @@ def test_frames_are_drawn_by_their_weights_and_jittered_by_utterance(model, trai
     plain = (np.concatenate(list(stream)) - standardiser.mean) / standardiser.deviation
     early = np.arange(len(plain)) < len(plain) // 5
     weights = np.where(early, 0.5 / early.mean(), 0.5 / (1 - early.mean()))
-    jitter = Jitter(np.eye(39)[0], 0, rounds=3)
+    jitter = Jitter(np.diag(np.eye(39)[0]), 0, rounds=3)
     drawn = []
     for windows, centres, frames, _ in sampler.epoch(np.random.default_rng(0), "", weights, jitter):
         shifts = windows.frames[centres] - plain[frames]
@@ -140,8 +141,47 @@ def test_rescaled_units_keep_their_directions_and_leave_saturation():
 
 def test_the_default_window_narrows_on_little_data(train):
     frames = train.stream().lengths.sum()
-    units = [1, frames // (39 * 12), 256]
-    assert [emotk.pretrain(train, layers=[n], gaussian_epochs=1).context for n in units] == [37, 11, 5]
+    units = frames // (39 * 12)
+    shapes = [[1], [units], [units, 2 * 39], [256]]  # the third's upper layer has the weights of two frames
+    found = [emotk.pretrain(train, layers=layers, gaussian_epochs=1).context for layers in shapes]
+    assert found == [37, 11, 9, 7]
+
+
+def test_following_a_hybrid_repeats_its_training(model, train, valid, features, monkeypatch, tmp_path):
+    uars = iter([0.5, 0.4, 0.8, 0.3, 0.75] + [0.5] * 9)
+    monkeypatch.setattr(annealing, "uar_of", lambda _: next(uars))
+    monkeypatch.setattr(annealing, "PATIENCE", 10)  # one epoch
+    options = {"epoch_frames": 1280, **SMALL}
+    emotk.save(steered := emotk.finetune(model, train, valid=valid, **options), tmp_path / "steered.h5")
+    assert steered.facts["rates"] == [0.3, 0.3, 0.15, 0.15, 0.075]
+    repeated = emotk.finetune(model, train, follow=tmp_path / "steered.h5", **options)
+    assert_array_equal(parameters(repeated), parameters(steered))
+    assert repeated.scale == steered.scale and "valid_uar" not in repeated.facts
+    with pytest.raises(emotk.DataError, match="records no learning rates"):
+        emotk.finetune(model, features, follow=model)
+    for guides in {}, {"valid": valid, "follow": steered}, {"follow": steered, "rate": 0.1}:
+        with pytest.raises(emotk.UsageError, match="follow"):
+            emotk.finetune(model, train, **guides)
+
+
+def test_a_small_corpus_is_shifted_as_its_utterances_differ_within_a_class(model, train, monkeypatch):
+    stream, standardiser, classes = (
+        train.stream(),
+        model.branch.standardiser,
+        model.classes_of(train.utterances),
+    )
+    speakers = train.utterances.groups(["speaker"])[1]
+    means = (
+        np.array([frames.mean(axis=0) for frames in stream]) - standardiser.mean
+    ) / standardiser.deviation
+    within = sum(np.mean(classes == c) * np.cov(means[classes == c].T, bias=True) for c in set(classes))
+    shift = Jitter.fit(stream, standardiser, speakers, classes).shift
+    assert_allclose(shift.T @ shift, 1.5**2 * within, atol=1e-5)
+
+    monkeypatch.setattr("emotk.systems.hybrid.jitter.SMALL_CORPUS", 0)
+    between = np.std([means[speakers == speaker].mean(axis=0) for speaker in set(speakers)], axis=0)
+    shift = Jitter.fit(stream, standardiser, speakers, classes).shift
+    assert_allclose(shift, np.diag(np.minimum(1.5 * between, means.std(axis=0))), atol=1e-5)
 
 
 def test_a_forked_worker_trains_too(sh):
@@ -158,11 +198,15 @@ print(worker.exitcode)
     assert sh(f"python -c '{script}'").stdout == "0\n"
 
 
-@pytest.mark.parametrize("trainer", ["pretrain", "finetune"])
+@pytest.mark.parametrize("trainer", ["pretrain", "finetune", "follow"])
 def test_a_run_stopped_after_every_epoch_ends_as_an_unbroken_one(
     model, train, valid, tmp_path, monkeypatch, trainer
 ):
+    followed = replace(model, facts={"rates": [0.3, 0.3, 0.1, 0.1, 0.05]})
+
     def run(**options):
+        if trainer == "follow":
+            return emotk.finetune(model, train, follow=followed, **SMALL, **options)
         if trainer == "pretrain":
             return emotk.pretrain(train, **SMALL, **options)
         return emotk.finetune(model, train, valid=valid, max_epochs=5, **SMALL, **options)

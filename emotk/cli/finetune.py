@@ -11,6 +11,8 @@ from emotk.cli import _outputs as outputs
 from emotk.cli._command import command, log
 from emotk.errors import count
 
+_INPUTS = {"dbn": "dbn", "alignment": "alignment", "valid": "features", "follow": "model"}  # and their kinds
+
 
 def _by_procedure(values: Mapping[str, float]) -> str:
     return f"{values['default']:g}; paper: {values['paper']:g}"
@@ -20,10 +22,16 @@ def _by_procedure(values: Mapping[str, float]) -> str:
     "emo-finetune",
     "emo-finetune hmm.h5 train.h5 --dbn dbn.h5 --alignment states.h5 --valid valid.h5 -o hybrid.h5",
     "emo-finetune hmm.h5 train.h5 --layers 256,256 --valid valid.h5 | emo-decode - test.h5",
+    "emo-finetune hmm.h5 train-and-valid.h5 --dbn dbn.h5 --follow hybrid.h5 -o final.h5",
 )
 @click.argument("model")
 @click.argument("features", metavar="FEATS")
-@click.option("--valid", required=True, metavar="FEATS", help="Held-out speakers, whose UAR steers the rate.")
+@click.option("--valid", metavar="FEATS", help="Held-out speakers, whose UAR steers the rate.")
+@click.option(
+    "--follow",
+    metavar="FILE",
+    help="In place of --valid: repeat this hybrid's rates, so that all the speakers can be trained on.",
+)
 @click.option("--dbn", metavar="FILE", help="From emo-rbmtrain. Without it, the weights start at random.")
 @click.option("--alignment", metavar="FILE", show_default="MODEL's own", help="From emo-align.")
 @click.option(
@@ -80,11 +88,14 @@ def main(model: str, features: str, output: str, checkpoint: str | None, **setti
     whenever the validation UAR stalls.
     """
     with outputs.checkpointed(output, "model", checkpoint) as state:
-        for option, kind in ("dbn", "dbn"), ("alignment", "alignment"), ("valid", "features"):
+        for option, kind in _INPUTS.items():
             settings[option] = settings[option] and loading.load(settings[option], kind)
         hybrid = emotk.finetune(
             loading.load(model, "model"), loading.load(features, "features"), checkpoint=state, **settings
         )
         outputs.save(hybrid, output)
-    epochs = count(len(hybrid.facts["valid_uars"]), "epoch")
-    log.info("validation UAR %.2f%% after %s", 100 * hybrid.facts["valid_uar"], epochs)
+    if "valid_uar" in hybrid.facts:
+        epochs = count(len(hybrid.facts["valid_uars"]), "epoch")
+        log.info("validation UAR %.2f%% after %s", 100 * hybrid.facts["valid_uar"], epochs)
+    else:
+        log.info("trained for %s", count(len(hybrid.facts["rates"]), "epoch"))

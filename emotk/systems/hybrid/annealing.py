@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 _DIVERGED = 10  # times the cross-entropy of guessing
 PATIENCE = 3000  # updates without a better validation UAR before the rate is halved
 
+Validate = Callable[[Sequence[Layer]], Scores]
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -47,18 +49,27 @@ class Progress:
     rate: float
     uars: list[float]  # each epoch's, on the validation data
     waited: int  # updates since the UAR last rose or the rate last fell
+    rates: list[float]  # of the epochs that made `layers`
+    chosen_rates: list[float]  # and of those that made `chosen`
     layers: list[Layer]  # from which the next epoch goes on
     velocities: list[Layer]
     chosen: list[Layer]  # the result, if this is the end
 
+    def advance(self, layers: list[Layer], velocities: list[Layer]) -> None:
+        """By an epoch at the present rate."""
+        self.layers, self.velocities, self.rates = layers, velocities, [*self.rates, self.rate]
+
+    def choose(self) -> None:
+        self.chosen, self.chosen_rates = self.layers, self.rates
+
     def save(self, checkpoint: Checkpoint) -> None:
-        state = {"rate": self.rate, "uars": self.uars, "waited": self.waited}
+        state = {name: getattr(self, name) for name in ("rate", "uars", "waited", "rates", "chosen_rates")}
         checkpoint.save(state, [*self.layers, *self.velocities, *self.chosen])
 
     @classmethod
     def load(cls, checkpoint: Checkpoint, start: list[Layer], rate: float) -> "Progress":
         if not (resumed := checkpoint.load()):
-            return cls(rate, [], 0, start, [layer.zeros() for layer in start], start)
+            return cls(rate, [], 0, [], [], start, [layer.zeros() for layer in start], start)
         state, groups = resumed
         stored, depth = [Layer(*group) for group in groups], len(start)
         return cls(**state, layers=stored[:depth], velocities=stored[depth:-depth], chosen=stored[-depth:])
@@ -69,23 +80,24 @@ class Annealing:
     sampler: FrameSampler
     targets: np.ndarray  # the state of each of the sampler's frames
     schedule: Schedule
-    validate: Callable[[Sequence[Layer]], Scores]
     weights: np.ndarray | None = None  # how often to draw each frame
     jitter: Jitter | None = None
 
-    def run(self, layers: list[Layer], checkpoint: PathLike | None) -> Progress:
-        saved = self._checkpoint(layers, checkpoint)
+    def run(self, layers: list[Layer], validate: Validate, checkpoint: PathLike | None) -> Progress:
+        untrained = validate(layers)  # it stands for the validation data, the HMMs and the device
+        saved = self._checkpoint(layers, [untrained.activations, untrained.reference.astype(str)], checkpoint)
         now = Progress.load(saved, layers, self.schedule.rate)
         while now.rate >= self.schedule.final_rate and len(now.uars) < self.schedule.max_epochs:
             number, rate = len(now.uars) + 1, now.rate
             tried, velocities, loss = self._epoch(number, now.layers, now.velocities, rate)
-            scores = self.validate(tried)
+            scores = validate(tried)
             uar = uar_of(scores)
             if self.schedule.patient:
-                now.layers, now.velocities = tried, velocities
+                now.advance(tried, velocities)
                 self._wait(now, uar, len(scores))
             elif uar >= max(now.uars, default=0):
-                now.layers, now.velocities, now.chosen = tried, velocities, tried
+                now.advance(tried, velocities)
+                now.choose()
             else:
                 now.rate, now.velocities = rate / 2, [layer.zeros() for layer in layers]
             now.uars.append(uar)
@@ -100,25 +112,35 @@ class Annealing:
             now.save(saved)
         return now
 
+    def follow(self, layers: list[Layer], rates: Sequence[float], checkpoint: PathLike | None) -> Progress:
+        """An epoch at each of these rates, which needs no validation data."""
+        saved = self._checkpoint(layers, [np.array(rates)], checkpoint)
+        now = Progress.load(saved, layers, rates[0])
+        for number in range(len(now.rates) + 1, len(rates) + 1):
+            now.rate = rates[number - 1]
+            tried, velocities, loss = self._epoch(number, now.layers, now.velocities, now.rate)
+            now.advance(tried, velocities)
+            now.choose()
+            log.info("epoch %d/%d at rate %.3g: cross-entropy %.4f", number, len(rates), now.rate, loss)
+            now.save(saved)
+        return now
+
     def _wait(self, now: Progress, uar: float, utterances: int) -> None:
         """A small validation set's best epoch is mostly luck, so a later one within a standard error is chosen."""
         best = max(now.uars, default=0)
         if uar >= best - math.sqrt(best * (1 - best) / utterances):
-            now.chosen = now.layers
+            now.choose()
         now.waited = 0 if uar > best else now.waited + -(-self.sampler.drawn // self.sampler.descent.batch)
         if now.waited >= PATIENCE:
             now.rate, now.waited = now.rate / 2, 0
 
-    def _checkpoint(self, layers: list[Layer], path: PathLike | None) -> Checkpoint:
-        untrained = self.validate(layers)  # it stands for the validation data, the HMMs and the device
-        inputs = [self.targets, untrained.activations, untrained.reference.astype(str)]
-        settings = (
-            replace(self.schedule, max_epochs=1),
-            self.sampler.descent,
-        )  # a rerun may ask for more epochs
-        return Checkpoint(
-            path, settings, chain(inputs, (layer.weights for layer in layers), self.sampler.contents())
-        )
+    def _checkpoint(
+        self, layers: list[Layer], steering: list[np.ndarray], path: PathLike | None
+    ) -> Checkpoint:
+        schedule = replace(self.schedule, max_epochs=1)  # a rerun may ask for more epochs
+        weights = (layer.weights for layer in layers)
+        inputs = chain([self.targets], steering, weights, self.sampler.contents())
+        return Checkpoint(path, (schedule, self.sampler.descent), inputs)
 
     def _epoch(
         self, number: int, layers: list[Layer], velocities: list[Layer], rate: float

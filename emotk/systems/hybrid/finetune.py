@@ -39,7 +39,8 @@ def finetune(
     model: Model | PathLike,
     features: Data,
     *,
-    valid: Data,
+    valid: Data | None = None,
+    follow: Model | PathLike | None = None,
     dbn: Dbn | PathLike | None = None,
     alignment: Alignment | PathLike | None = None,
     context: int | None = None,
@@ -69,6 +70,9 @@ def finetune(
         The HMMs and their training features, or their files.
     valid
         Features of held-out speakers, whose UAR steers the rate.
+    follow
+        In place of `valid`: a hybrid that was trained with the same settings. Its rates and calibration are taken
+        over, so that its validation speakers can now be among the `features`.
     dbn
         The pre-trained network to start from. Without one, the weights start at random.
     alignment
@@ -89,7 +93,7 @@ def finetune(
     Returns
     -------
     Model
-        The hybrid, with its probabilities calibrated on `valid`.
+        The hybrid, with its probabilities calibrated on `valid`, or as those of `follow` are.
     """
     schedule = _schedule(procedure, rate, final_rate, max_epochs, average)
     weight_cost = defaults.TUNING_COST[procedure] if weight_cost is None else weight_cost
@@ -97,9 +101,10 @@ def finetune(
     machine = descent.open(device, jobs)
     if dbn and (context or layers or stream):
         raise UsageError("A DBN brings its own context, layers and stream.")
-    hmms, features, valid = hmm_model(model), features_of(features), features_of(valid)
-    features.utterances.check_apart(valid.utterances)
-    hmms.classes_of(valid.utterances)
+    if follow is not None and (rate or final_rate):
+        raise UsageError("The hybrid that is followed brings its own rates.")
+    hmms, features = hmm_model(model), features_of(features)
+    guide = _guide(valid, follow, hmms, features)
 
     rng = descent.generator(0)
     if dbn:
@@ -114,7 +119,8 @@ def finetune(
         else align(hmms, features, device=device, jobs=jobs)
     )
     rows, targets = _targets(hmms, features, frames, alignment)
-    hmms.stream_for(branch, valid)  # which refuses other features before the work
+    if isinstance(guide, Features):
+        hmms.stream_for(branch, guide)  # which refuses other features before the work
     state_frames = np.bincount(targets, minlength=len(hmms.hmms.emission))
     weights = None
     if procedure != "paper":
@@ -127,25 +133,46 @@ def finetune(
         branches = (replace(branch, hmms=replace(branch.hmms, emission=emission)),)
         return HybridModel(by=hmms.by, labels=hmms.labels, counts=hmms.counts, branches=branches)
 
-    def validate(trained: Sequence[Layer]) -> Scores:
-        return score_features(hybrid(trained, device), valid, jobs)
-
     log.info("training on %s", machine.name)
     sampler = FrameSampler(frames.take(rows), branch.standardiser, hidden.context, machine, descent)
-    annealing, start = Annealing(sampler, targets, schedule, validate), list(hidden.layers)
+    annealing, start = Annealing(sampler, targets, schedule), list(hidden.layers)
     if weights is not None:
-        jitter = Jitter.fit(
-            sampler.stream, branch.standardiser, held_out_groups(features.utterances.take(rows))[1]
-        )
+        table = features.utterances.take(rows)
+        speakers, classes = held_out_groups(table)[1], hmms.classes_of(table)
+        jitter = Jitter.fit(sampler.stream, branch.standardiser, speakers, classes)
         annealing = replace(annealing, weights=weights[targets], jitter=jitter)
         start = rescaled(start, machine, sampler.windows, rng)
-    end = annealing.run([*start, top], checkpoint)
+    if not isinstance(guide, Features):
+        end = annealing.follow([*start, top], guide.facts["rates"], checkpoint)
+        return replace(hybrid(end.chosen, "auto"), scale=guide.scale, facts={"rates": end.chosen_rates})
+
+    def validate(trained: Sequence[Layer]) -> Scores:
+        return score_features(hybrid(trained, device), guide, jobs)
+
+    end = annealing.run([*start, top], validate, checkpoint)
     scores = validate(end.chosen)
-    return replace(
-        hybrid(end.chosen, "auto"),
-        scale=calibrate(scores),
-        facts={"valid_uar": uar_of(scores), "valid_uars": end.uars},
-    )
+    facts = {"valid_uar": uar_of(scores), "valid_uars": end.uars, "rates": end.chosen_rates}
+    return replace(hybrid(end.chosen, "auto"), scale=calibrate(scores), facts=facts)
+
+
+def _guide(
+    valid: Data | None, follow: Model | PathLike | None, hmms: HmmModel, training: Features
+) -> Features | HmmModel:
+    """What sets the learning rates: validation features, or a hybrid that records its own."""
+    if valid is not None and follow is None:
+        held_out = features_of(valid)
+        training.utterances.check_apart(held_out.utterances)
+        hmms.classes_of(held_out.utterances)
+        return held_out
+    if follow is not None and valid is None:
+        followed = hmm_model(follow)
+        rates = followed.facts.get("rates")
+        if not isinstance(rates, list) or min(rates, default=0) <= 0:
+            raise DataError(
+                f"{followed.source} records no learning rates. Follow a hybrid from emo-finetune."
+            )
+        return followed
+    raise UsageError("Give either --valid, whose UAR steers the learning rate, or --follow.")
 
 
 def _schedule(

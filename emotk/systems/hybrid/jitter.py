@@ -10,34 +10,34 @@ from emotk.features.normalisation import standardised
 from emotk.features.table import Stream
 
 _FEW_FRAMES = 100_000  # with more, the jitter shrinks as the square root of their number grows
-_SPEAKER_SPREADS = 1.5
+SMALL_CORPUS = 300_000  # frames; the usual shift makes that 50 minutes
+_SPREADS = 1.5  # shifts go somewhat beyond the differences that the training data shows
 _LOG_GAIN = 0.2
 _ROUNDS = 8  # in an epoch of few frames. With one, its few shifts would bias the classes
 
 
 @dataclass(frozen=True, eq=False)
 class Jitter:
-    """Standard deviations, for standardised frames."""
+    """For standardised frames."""
 
-    shift: np.ndarray  # (D,)
-    log_gain: float
+    shift: np.ndarray  # (D, D) from standard normal numbers to an utterance's shift
+    log_gain: float  # its standard deviation
     rounds: int  # how often an epoch draws it
 
     @classmethod
-    def fit(cls, stream: Stream, standardiser: Standardiser, groups: np.ndarray) -> "Jitter":
-        """Given each utterance's speaker, as a number.
-
-        Shifts go somewhat beyond the spread of the speakers' means, but not beyond that of the utterances'.
-        """
-        means = np.empty((len(groups), stream.dims))
+    def fit(
+        cls, stream: Stream, standardiser: Standardiser, speakers: np.ndarray, classes: np.ndarray
+    ) -> "Jitter":
+        """Given each utterance's speaker and class, as numbers."""
+        means = np.empty((len(stream), stream.dims))
         for rows in stream.shards():
             frames, offsets = standardised(stream, standardiser, rows)
             means[rows] = np.add.reduceat(frames, offsets[:-1]) / np.diff(offsets)[:, None]
-        counts = np.bincount(groups)
-        sums = np.zeros((len(counts), stream.dims))
-        np.add.at(sums, groups, means)
-        shift = np.minimum(_SPEAKER_SPREADS * (sums / counts[:, None]).std(axis=0), means.std(axis=0))
-        scarcity = min(1.0, _FEW_FRAMES / stream.lengths.sum())
+        total = stream.lengths.sum()
+        shift = (
+            _within_classes(means, classes) if total < SMALL_CORPUS else _between_speakers(means, speakers)
+        )
+        scarcity = min(1.0, _FEW_FRAMES / total)
         strength = math.sqrt(scarcity)
         return cls(strength * shift, strength * _LOG_GAIN, math.ceil(_ROUNDS * scarcity))
 
@@ -45,5 +45,28 @@ class Jitter:
         """In place, to utterances that lie end to end."""
         shifts, log_gains = rng.standard_normal((2, len(offsets) - 1, len(self.shift)))
         lengths = np.diff(offsets)
-        frames += np.repeat((self.shift * shifts).astype(np.float32), lengths, axis=0)
+        frames += np.repeat((shifts @ self.shift).astype(np.float32), lengths, axis=0)
         frames *= np.repeat(np.exp(self.log_gain * log_gains).astype(np.float32), lengths, axis=0)
+
+
+def _within_classes(means: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Shifts with the covariance of the utterances' means about their class's.
+
+    A small corpus shows few of the voices that a class may come in. Real voices differ in many dimensions at once,
+    and these shifts do too, so they fill in the rest and blur the classes little.
+    """
+    residuals = means - _group_means(means, classes)[classes]
+    variances, directions = np.linalg.eigh(residuals.T @ residuals / len(residuals))
+    return _SPREADS * (directions * np.sqrt(np.maximum(variances, 0))) @ directions.T
+
+
+def _between_speakers(means: np.ndarray, speakers: np.ndarray) -> np.ndarray:
+    """Independent shifts in each dimension, by the spread of the speakers' means but within that of the utterances'."""
+    return np.diag(np.minimum(_SPREADS * _group_means(means, speakers).std(axis=0), means.std(axis=0)))
+
+
+def _group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    counts = np.bincount(groups)
+    sums = np.zeros((len(counts), values.shape[1]))
+    np.add.at(sums, groups, values)
+    return sums / np.maximum(counts, 1)[:, None]

@@ -55,7 +55,7 @@ def pretrain(
         Features or their file. They need no labels.
     context, layers
         The frames in a window, an odd number, and the hidden units in each layer. By default a window has
-        37 frames, or fewer if the first layer would then have more weights than there are frames to train it.
+        37 frames, or fewer if the layers would then have more weights than there are frames to train them.
     gaussian_epochs, gaussian_rate
         Of the first layer.
     epochs, rate

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -57,8 +58,9 @@ class Descent:
 
 
 def default_context(stream: Stream, layers: Sequence[int]) -> int:
-    """The widest window, within limits, that gives the first layer no more weights than there are frames."""
-    supported = int(stream.lengths.sum()) // (stream.dims * max([1, *layers[:1]]))
+    """The widest window, within limits, that gives the hidden layers no more weights than there are frames."""
+    above_first = sum(inputs * outputs for inputs, outputs in pairwise(layers))
+    supported = (int(stream.lengths.sum()) - above_first) // (stream.dims * max([1, *layers[:1]]))
     odd = supported if supported % 2 else supported - 1
     return min(max(odd, defaults.LEAST_CONTEXT), defaults.CONTEXT)
 

@@ -9,6 +9,7 @@ from emotk.evaluation.folds import held_out_groups
 from emotk.features.table import Features
 from emotk.systems.gmm_hmm.trainer import GmmHmmTrainer
 from emotk.systems.hybrid.finetune import finetune
+from emotk.systems.hybrid.jitter import SMALL_CORPUS
 from emotk.systems.hybrid.model import HybridModel
 from emotk.systems.hybrid.pretrain import pretrain
 
@@ -17,7 +18,10 @@ _STEERING = 8  # one training speaker in so many is held out, to steer the learn
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class HybridTrainer(GmmHmmTrainer):
-    """GMM-HMMs, and then emo-rbmtrain and emo-finetune with their defaults."""
+    """GMM-HMMs, and then emo-rbmtrain and emo-finetune with their defaults.
+
+    A small corpus cannot spare its validation speakers, so the training is then repeated on all of it.
+    """
 
     device: str = "auto"
 
@@ -30,11 +34,20 @@ class HybridTrainer(GmmHmmTrainer):
         steering = groups % _STEERING == min(_STEERING, len(names)) - 1
         train = features.take(np.flatnonzero(~steering))
         valid = features.take(np.flatnonzero(steering))
-        dbn = pretrain(train, device=self.device, seed=self.seed, jobs=self.jobs)
+        steered = self._hybrid(train, valid=valid)
+        if features.stream().lengths.sum() >= SMALL_CORPUS:
+            return steered
+        return self._hybrid(features, follow=steered)
+
+    def _hybrid(
+        self, features: Features, *, valid: Features | None = None, follow: HybridModel | None = None
+    ) -> HybridModel:
+        dbn = pretrain(features, device=self.device, seed=self.seed, jobs=self.jobs)
         return finetune(
-            super().fit(train),
-            train,
+            super().fit(features),
+            features,
             valid=valid,
+            follow=follow,
             dbn=dbn,
             device=self.device,
             seed=self.seed,
