@@ -19,7 +19,7 @@ _BACKLOG = 1 << 24  # bytes that may wait, beyond which the program that writes 
 _BLOCK = 1 << 15  # bytes that are joined into one block, if so many are waiting
 _LAST_WORK = 1.0  # s that the waiting audio may still take, once the user has asked to stop
 _MICROPHONE_BLOCK = 0.02  # s
-_MICROPHONE_BUFFER = 0.5  # s that the driver may hold while Python is busy
+_MICROPHONE_BUFFER = 0.2  # s that the driver may hold while Python is busy; it hands over a quarter at a time
 
 
 class LiveInput:
@@ -108,13 +108,7 @@ class LiveInput:
             )
             stream.start()
         except (sounddevice.PortAudioError, ValueError) as error:
-            found = [
-                f"\n  {other['index']}: {other['name']}"
-                for other in sounddevice.query_devices()
-                if other["max_input_channels"]
-            ]
-            advice = f"Choose with --input-device:{''.join(found)}" if found else "The system has none."
-            raise DataError(f"Cannot open the microphone: {str(error).splitlines()[0]}.\n{advice}") from None
+            raise DataError(_no_microphone(sounddevice, error)) from None
         try:
             yield facts["name"]
         finally:
@@ -142,3 +136,11 @@ def import_sounddevice() -> Any:
             "A microphone needs the PortAudio library. On Debian and Ubuntu, run apt install libportaudio2."
         ) from None
     return sounddevice
+
+
+def _no_microphone(sounddevice: Any, error: Exception) -> str:
+    found = [device for device in sounddevice.query_devices() if device["max_input_channels"]]
+    if not found:
+        return "This system has no microphone."
+    choices = "".join(f"\n  {device['index']}: {device['name']}" for device in found)
+    return f"Cannot open the microphone: {str(error).splitlines()[0]}.\nChoose with --input-device:{choices}"

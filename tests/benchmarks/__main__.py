@@ -24,6 +24,7 @@ SUITES = [
     "scale",
     "files",
     "summary",
+    "live",
 ]
 
 

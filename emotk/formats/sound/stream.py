@@ -68,7 +68,7 @@ class SampleStream:
         self._pipe, self._unread = pipe, b""
         self._remaining: int | None = None  # bytes of samples, if the header knows
         if not (start := self._peek(_RIFF_HEADER)):
-            raise Unreadable("it is empty; did an earlier command in the pipe fail?")
+            raise Unreadable("it is empty, as when an earlier command in the pipe fails")
         if raw_rate and _starts_wav(start):
             raise Unreadable("it has a WAV header, so leave out --raw")
         if not raw_rate and not _starts_wav(start):
