@@ -69,6 +69,7 @@ def contents(path):
         ("cat $TOY/all.h5 | emo-herest $TOY/hmm.h5 - --mixtures 4 --passes 1", "h5"),
         ("emo-align $TOY/hmm.h5 $TOY/all.h5", "h5"),
         ("emo-decode $TOY/hmm.h5 $TOY/all.csv", "csv"),
+        ("emo-decode $TOY/hmm.h5 $TOY/wav/*anger_t01* --timeline --speakers 2", "csv"),
         ("emo-xval $TOY/all.csv --folds 2", "csv"),
         ("emo-decode $ROOT/tests/format2/ratings.h5 $TOY/all.csv", "csv"),
         ("spk-cascade train $TOY/all.csv --mixtures 4", "h5"),

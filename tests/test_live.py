@@ -140,6 +140,13 @@ def test_the_detectors_frames_settle_to_those_of_the_whole_recording(talk):
     np.testing.assert_allclose(audio.frames.log_odds, whole.log_odds[audio.first :], atol=1e-3)
 
 
+def test_rows_go_on_after_a_flush_within_a_phrase(model, talk):
+    listener = emotk.Listener(model, RATE)
+    rows = listener.feed(talk[:8500]) + listener.flush() + listener.feed(talk[8500 : 2 * RATE])
+    first, second = [row for row in rows if row["final"]]
+    assert first["end"] == second["start"] == 0.53
+
+
 def test_silence_and_nothing_give_no_rows(model):
     assert listen(model, np.zeros(3 * RATE)) == listen(model, np.zeros(0)) == listen(model, np.zeros(9)) == []
 

@@ -86,6 +86,14 @@ def test_a_silent_channel_is_a_speaker_who_says_nothing(model, toy):
     assert first.any() and not second.any()
 
 
+def test_a_mono_call_saved_in_stereo_is_named(model, toy, caplog):
+    stereo, _ = call(emotk.load(toy / "all.csv"), 0.5)
+    lanes(model, stereo)
+    assert "same sound" not in caplog.text
+    lanes(model, stereo @ [[1, 0.9], [1, 0.9]])
+    assert "channels of call hold the same sound" in caplog.text
+
+
 def test_each_speaker_of_each_call_is_normalised_alone(toy):
     manifest = emotk.load(toy / "all.csv")
     model = emotk.initialise(emotk.normalise(toy / "all.h5", "speaker"))

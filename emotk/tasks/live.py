@@ -84,6 +84,7 @@ class Listener:
         self._waiting_count = 0
         self._next_look = _TICK
         self._final = 0  # up to here the rows are final
+        self._flushed = 0  # the samples at the last flush, which may end within a frame
         self._cut = 0  # no stretch crosses it
         self._provisional = 0, 0  # the times of the latest such row
         self._lag = 0.0  # s by which the work has outlasted the audio
@@ -127,6 +128,7 @@ class Listener:
                 self._audio.extend(np.concatenate(self._waiting))
                 self._waiting, self._waiting_count = [], 0
             rows = self._close(self._speech())
+        self._flushed = self._audio.sample_count
         self._scorer.report_remarks()
         return rows
 
@@ -229,7 +231,7 @@ class Listener:
 
     def _rows(self, spans: Answers, times: np.ndarray, *, final: bool) -> list[Row]:
         """The columns of a timeline's CSV, with numbers as numbers and None for a blank."""
-        starts, ends = (self._audio.positions(times) / self._rate).round(2).T
+        starts, ends = (np.maximum(self._audio.positions(times), self._flushed) / self._rate).round(2).T
         timed = replace(spans, utterances=spans.utterances.assign(start=starts, end=ends))
         table = as_spans(timed, self._recogniser.by).predictions().without(["id"])
         numeric = {"start", "end", *spans.numeric_columns(), *filter(is_measure, table.columns)}

@@ -11,7 +11,8 @@ from emotk.compute.spool import Spool
 from emotk.data.recordings import Reader, table_of
 from emotk.data.speech import detector
 from emotk.data.speech.activity import speech_masks
-from emotk.data.speech.cross_talk import without_cross_talk
+from emotk.data.speech.cross_talk import hold_same_sound, without_cross_talk
+from emotk.data.speech.detector import Frames
 from emotk.data.speech.stretches import NO_CUTS, section_of
 from emotk.speakers import SPEAKER
 from emotk.tasks.spans import Windowing, Windows
@@ -28,7 +29,9 @@ class Track(NamedTuple):
     length: int  # in the detector's frames
     windows: Windows
     cuts: np.ndarray = NO_CUTS  # (C,) the frames at which the speaker changes
-    speakers: np.ndarray | None = None  # (C + 1,) their names between the cuts, if it was diarised
+    speakers: np.ndarray | None = (
+        None  # (C + 1,) between the cuts, if it was diarised: numbers, and then names
+    )
 
     def rows_at(self, frames: np.ndarray) -> Utterances:
         """Its row for each of some frames, with who speaks there."""
@@ -55,10 +58,7 @@ def read_tracks(
         scored = detector.score(signals, rate, jobs)
         for recording, channels in _channel_rows(loaded.utterances, inputs):
             scored[channels] = without_cross_talk(scored[channels])
-            if speakers not in (None, "auto") and int(speakers) != len(scored[channels]):
-                log.warning(
-                    "Each channel of %s is one speaker, so it has %d.", recording, len(scored[channels])
-                )
+            _remark_on_channels(recording, scored[channels], speakers)
         for number, (frames, speech) in enumerate(zip(scored, speech_masks(scored), strict=True)):
             row, samples = loaded.utterances.take(np.array([number])), signals[number]
             cuts, voices = NO_CUTS, None
@@ -73,7 +73,9 @@ def read_tracks(
             tracks.append(
                 Track(row, samples, len(speech), windowing.windows(frames, speech, cuts), cuts, voices)
             )
-    return tracks if speakers is None else _with_names(tracks), Utterances.concatenate(skipped)
+    if speakers is not None:
+        tracks = _with_names(tracks)
+    return tracks, Utterances.concatenate(skipped)
 
 
 def _spooled(samples: np.ndarray | Spool, shared: Spool) -> Spool:
@@ -92,6 +94,17 @@ def _channel_rows(loaded: Utterances, inputs: set[str]) -> Iterator[tuple[str, s
         rows = list(group)
         if recording:
             yield recording, slice(rows[0], rows[-1] + 1)
+
+
+def _remark_on_channels(recording: str, channels: list[Frames], speakers: int | str | None) -> None:
+    if hold_same_sound(channels):
+        log.warning(
+            "The channels of %s hold the same sound, so they are not separate speakers. "
+            "Give --speakers N in place of --channel each.",
+            recording,
+        )
+    elif speakers not in (None, "auto") and int(speakers) != len(channels):
+        log.warning("Each channel of %s is one speaker, so it has %d.", recording, len(channels))
 
 
 def _changes_of_speaker(

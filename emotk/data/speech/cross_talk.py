@@ -17,6 +17,7 @@ from emotk.data.speech.detector import Frames, decibels
 _DELAYS = range(-2, 26)  # frames by which a leak may follow its source
 _FEWEST_FRAMES, _MOST_FRAMES = 20, 2000  # that a leak is measured on
 _LEAST_LOSS = 5.0  # dB; two channels that are closer both have the voice
+_MOSTLY = 0.9  # of the frames
 _STEADY = 4.0  # dB by which a leak's ratios stray on average; those of two voices stray by about 8
 _HEADROOM = 6.0  # dB over the expected leak that a frame may still be
 _ECHO = 8  # frames for which a leak rings on
@@ -42,6 +43,15 @@ def without_cross_talk(channels: Sequence[Frames]) -> list[Frames]:
                 log_odds[explained] = np.minimum(log_odds[explained], _EXPLAINED)
                 cleaned[target] = cleaned[target]._replace(log_odds=log_odds)
     return cleaned
+
+
+def hold_same_sound(channels: Sequence[Frames]) -> bool:
+    """Whether the channels all have the first one's speech at much its level, as a mono recording saved in stereo has."""
+    first, *others = channels
+    if not (speech := first.log_odds > 0).any():
+        return False
+    differences = [decibels(other.power[speech]) - decibels(first.power[speech]) for other in others]
+    return bool(np.quantile(np.abs(differences), _MOSTLY) < _LEAST_LOSS)
 
 
 def _find_leak(source: Frames, speech: np.ndarray, target: Frames) -> _Leak | None:
