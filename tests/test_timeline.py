@@ -75,6 +75,16 @@ def test_a_change_without_a_pause_is_found(recogniser, unheard):
     assert np.mean(track(timeline) == truth) > 0.85
 
 
+@pytest.mark.parametrize("sureness", [0.02, 5])
+def test_a_change_in_unbroken_speech_is_found_and_a_blip_is_not(model, sureness):
+    windows = spans.cover(np.array([[0, 1100]]), 150, 50)
+    heard = np.array([0] * 4 + [2] + [0] * 5 + [1] * 10)
+    table = emotk.Utterances.of({"id": range(20)})
+    scores = model.scores_of(table, sureness * np.eye(3)[heard])
+    borders, found = spans.join_windows(model, table.take([0]), windows, scores, spans.Windowing(3, 1), 1100)
+    assert list(borders) == [0, 550, 1100] and list(found.predicted) == list(model.labels[:2])
+
+
 @given(st.lists(st.integers(1, 900), min_size=1, max_size=9), st.integers(10, 300))
 def test_windows_own_all_the_speech_once(runs, hop):
     speech = np.repeat(np.arange(len(runs)) % 2 == 0, runs)

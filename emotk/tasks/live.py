@@ -36,7 +36,7 @@ _LONGEST_WAIT = 13  # between looks during speech, whose end the detector may no
 _LEAST_SPEECH = 5  # that a stretch must have since the last final row, to be reported
 _LONGEST_OPEN = 3  # windows; after so long without a pause, the older speech becomes final
 _UNSETTLED = 1.8  # windows; the latest speech, which stays open even then
-_SMOOTHED = 300  # frames of final speech whose windows still weigh on the labels of the same stretch
+_SMOOTHED = 2  # windows of final speech that are kept in their stretch, since they weigh on the next labels
 _CONTEXT = 750  # frames that are kept besides, for what the pauses and other sounds are like
 _MOST_LAG = 0.25  # s by which the work may outlast the audio before provisional rows are dropped
 
@@ -194,7 +194,7 @@ class Listener:
     def _anchor(self, windows: Windows) -> None:
         """Starts a very long stretch anew at one of its windows, which then stay put as its audio is forgotten."""
         starts = windows.heard[:, 0]
-        old = starts[starts <= self._final - _SMOOTHED]
+        old = starts[starts <= self._final - _SMOOTHED * self._windowing.size]
         if len(old):
             self._cut = int(old[-1])
 

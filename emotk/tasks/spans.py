@@ -5,7 +5,7 @@ A timeline applies this to a whole recording, and live input to its latest secon
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -15,9 +15,7 @@ from emotk.data.speech.detector import FRAME, Frames
 from emotk.data.speech.stretches import NO_CUTS, SHORTEST_PAUSE, find_stretches, section_of, trimmed
 from emotk.errors import UsageError
 from emotk.evaluation.answers import NO_SPEECH, UNKNOWN, Answers, Table, concatenate
-from emotk.evaluation.scores import Scores
-from emotk.hmm.graph import Graph
-from emotk.hmm.viterbi import viterbi
+from emotk.evaluation.scores import Scores, softmax
 from emotk.recogniser import Predictor
 from emotk.utterances import MEASURES, Utterances
 
@@ -26,7 +24,6 @@ _STRANGER = -2  # in place of a label, for a voice that is not enrolled
 _HEARD_WHOLE = 1.5  # windows; a stretch of up to this length is not divided
 _HESITATION = 35  # a shorter pause with the same label on both sides does not end a span
 _SHORTEST_HOP, _LONGEST_WINDOW = 0.1, 60  # s
-_STAY = 5.0  # s that a label is expected to last
 
 
 class Windows(NamedTuple):
@@ -68,13 +65,18 @@ class Windowing:
         """Of a window, in frames."""
         return round(self.window / FRAME)
 
+    @property
+    def step(self) -> int:
+        """The hop in frames."""
+        return round(self.hop / FRAME)
+
     def stretches(self, frames: Frames, speech: np.ndarray, cuts: np.ndarray = NO_CUTS) -> np.ndarray:
         """(S, 2) the speech, in pieces that can be heard whole wherever its gaps allow."""
         return find_stretches(frames, speech, _HEARD_WHOLE * self.size, cuts)
 
     def windows(self, frames: Frames, speech: np.ndarray, cuts: np.ndarray = NO_CUTS) -> Windows:
         """Over all the speech. None crosses any of the sorted `cuts`."""
-        windows = cover(self.stretches(frames, speech, cuts), self.size, round(self.hop / FRAME))
+        windows = cover(self.stretches(frames, speech, cuts), self.size, self.step)
         whole = (windows.heard == windows.owned).all(axis=1)
         windows.heard[whole] = trimmed(frames, speech, windows.heard[whole])
         return windows
@@ -117,7 +119,9 @@ def join_windows(
 
     The rows of pauses have the columns of `recording`, a table of one row.
     """
-    labels = _labels(answers, windows, windowing)
+    if isinstance(answers, Scores):
+        answers = cast(Table, _smoothed(answers, windows, windowing))
+    labels = _labels(answers)
     borders = find_borders(windows, labels, length, cuts)
     size = len(borders) - 1
     # A pause has no windows, so every span gets a row without a decision, which its windows then outweigh.
@@ -163,24 +167,37 @@ def _fill_slivers(track: np.ndarray, cuts: np.ndarray) -> None:
         track[middle:stop] = before if after == PAUSE else after
 
 
-def _labels(answers: Answers, windows: Windows, windowing: Windowing) -> np.ndarray:
-    """Each window's label on the best path through its stretch. With numbers, every window has its own."""
-    labels = np.where(answers.status == UNKNOWN, _STRANGER, PAUSE)
-    if not isinstance(answers, Scores):
-        labels[answers.ok] = np.flatnonzero(answers.ok)
-    elif answers.ok.any():
-        # Overlapping windows hear the same speech, so each counts for its share.
-        evidence = np.nan_to_num(answers.log_probabilities) * windowing.hop / windowing.window
-        offsets = np.flatnonzero(np.diff(windows.stretch, prepend=-1, append=-1))
-        paths = viterbi(_graph(len(answers.labels), windowing.hop), evidence, offsets)
-        labels[answers.ok] = paths.states[answers.ok]
-    return labels
+def _labels(answers: Answers) -> np.ndarray:
+    """A number for each window's answer. With a model of numbers, no two windows share one."""
+    decisions = (
+        answers.probabilities.argmax(axis=1) if isinstance(answers, Scores) else np.arange(len(answers))
+    )
+    return np.select([answers.ok, answers.status == UNKNOWN], [decisions, _STRANGER], PAUSE)
 
 
-def _graph(labels: int, hop: float) -> Graph:
-    """A change of label costs the same to any other. After a pause it is free."""
-    change = min(hop / _STAY, 0.5)
-    probabilities = np.full((labels + 1, labels + 1), change / max(1, labels - 1))
-    np.fill_diagonal(probabilities, 1 - change)
-    probabilities[-1], probabilities[:, -1] = 1 / labels, 1
-    return Graph(probabilities, np.arange(labels))
+def _smoothed(scores: Scores, windows: Windows, windowing: Windowing) -> Scores:
+    """Each window's probabilities as the geometric mean of those that hear its audio, weighted by the overlap.
+
+    Only nearby windows count, so a change of label is found however unsure the recogniser is.
+    """
+    reach = (windowing.size - 1) // windowing.step  # the neighbours on each side that overlap a window
+    evidence = np.nan_to_num(scores.log_probabilities)
+    sums, weights = evidence.copy(), np.ones(len(scores))
+    for distance in range(1, reach + 1):
+        earlier, later = slice(None, -distance), slice(distance, None)
+        overlap = (windows.heard[earlier, 1] - windows.heard[later, 0]).clip(0) / windowing.size
+        overlap *= scores.ok[earlier] & scores.ok[later]
+        for these, others in (earlier, later), (later, earlier):
+            sums[these] += overlap[:, None] * evidence[others]
+            weights[these] += overlap
+    inner = _nearest_inner(windows.stretch, reach)
+    source = np.where(scores.ok[inner], inner, np.arange(len(scores)))
+    smoothed = softmax(sums / weights[:, None])[source]
+    return replace(scores, probabilities=np.where(scores.ok[:, None], smoothed, np.nan))
+
+
+def _nearest_inner(stretch: np.ndarray, reach: int) -> np.ndarray:
+    """For each window, the nearest of its stretch that has `reach` others on both sides, or else the middle one."""
+    first, last = np.searchsorted(stretch, stretch), np.searchsorted(stretch, stretch, "right") - 1
+    middle = (first + last) // 2
+    return np.arange(len(stretch)).clip(np.minimum(first + reach, middle), np.maximum(last - reach, middle))

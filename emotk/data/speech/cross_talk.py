@@ -46,7 +46,7 @@ def without_cross_talk(channels: Sequence[Frames]) -> list[Frames]:
 
 
 def hold_same_sound(channels: Sequence[Frames]) -> bool:
-    """Whether the channels all have the first one's speech at much its level, as a mono recording saved in stereo has."""
+    """Whether all have the first channel's speech at about its level, as when mono is saved in stereo."""
     first, *others = channels
     if not (speech := first.log_odds > 0).any():
         return False
