@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from emotk.evaluation.numbers import read_numbers
 from emotk.systems.pooled.fit_scale import fit_scale, plain_scale
 from emotk.systems.pooled.scales import Evidence
 from tests.conftest import run_in_process
+from tests.test_manual import blocks
 
 FORMAT2 = Path(__file__).with_name("format2")
 
@@ -329,3 +331,25 @@ def test_held_out_ratings_move_the_scale_and_the_intervals():
     found = recalibrated(whole.take(np.arange(2000)), whole.take(np.arange(2000, 4000)))
     results = emotk.evaluate(found).targets["x"]
     assert results.ccc > results.pearson - 0.005 and 0.88 < results.coverage < 0.92
+
+
+def test_adapting_keeps_what_a_model_knew_on_another_scale(rater, rated):
+    new = emotk.select(rated, fold=(0, 4))
+    new = new.assign(arousal=1 + new.numbers("arousal") / 20)
+    few, rest = new.take(np.array([0, 1, 3, 4, 6, 7])), new.take(np.array([2, 5, 8]))
+    found = emotk.decode(emotk.train(few, target="arousal", from_model=rater, augment=0), rest)
+    assert found.targets == ("arousal",) and lin(found.predicted[:, 0], found.reference[:, 0]) > 0.7
+
+
+def test_the_manual_s_page(rated, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    table = emotk.select(rated, "speaker=s01,s02")
+    table = table.assign(r1=table["emotion"], r2=table["emotion"], r3=table["emotion"][::-1])
+    emotk.save(table, "rated.csv")
+    shutil.copy(table["path"][0], "call.wav")
+    for line in blocks("docs/ratings.md", "sh").splitlines():
+        first, piped, second = line.partition(" | ")
+        commands = [f"{first} -o piped.csv", second.replace(" -", " piped.csv", 1)] if piped else [first]
+        assert [run_in_process(command).exit_code for command in commands] == [0] * len(commands)
+    exec(blocks("docs/ratings.md", "python"), {})
+    assert "('arousal', 'valence')" in capsys.readouterr().out and Path("report.html").is_file()

@@ -14,6 +14,7 @@ from emotk.errors import count
     "emo-train",
     "emo-train labels.csv -o model.h5 && emo-decode model.h5 call.mp3",
     "emo-train few.csv --from ready -o adapted.h5",
+    "emo-train rated.csv --target arousal,valence -o model.h5",
     "emo-train labels.csv --encoder openai/whisper-small -o model.h5",
     "emo-train emodb.csv emovo.csv --map surprised=surprise,boredom= -o model.h5",
 )
@@ -25,6 +26,9 @@ def main(manifests: tuple[str, ...], output: str, **settings: Any) -> None:
 
     It also learns from copies of the recordings in noise, in rooms and on the telephone. All classes weigh the
     same, and the probabilities are calibrated on held-out speakers. emo-xval says how well it does.
+
+    With --target it predicts numbers, each with a 90% interval. With --raters or --votes it learns how far several
+    raters agreed on each recording, and not only their majority.
     """
     outputs.check(output, "model")
     settings["from_model"] = loading.load_start(settings["from_model"])

@@ -15,6 +15,7 @@ from emotk.errors import count
     "emo-xval",
     "emo-xval labels.csv | emo-results - --html report.html",
     "emo-xval few.csv --from ready | emo-results -",
+    "emo-xval rated.csv --target arousal,valence | emo-results -",
     "emo-xval labels.csv --system gmm-hmm | emo-results -",
     "emo-xval labels.csv --folds session --norm speaker -o scores.csv",
     "emo-xval emodb.csv emovo.csv --folds corpus | emo-results - --by corpus",

@@ -163,7 +163,7 @@ def _figures(name: str, points: Points) -> list[Part]:
         Figure(f"Predicted {name} against the reference", partial(_scatter, name, points), f"{name} scatter")
     ]
     if points.bounded.sum() >= 2 * _FEWEST_IN_BIN:
-        caption = f"The intervals of {name}, and where the middle {COVERAGE:.0%} of the references really lay"
+        caption = f"Intervals of {name}, and where the references lay"
         figures.append(
             Figure(caption, partial(_intervals, name, points.take(points.bounded)), f"{name} intervals")
         )
