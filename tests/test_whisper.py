@@ -13,6 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import emotk
 from emotk.compute.shards import map_shards
 from emotk.compute.subtasks import share
+from emotk.data.corpus import Reading
+from emotk.data.extraction import Extraction
 from emotk.features.encoder import conversion
 from emotk.features.encoder.frames import encoder_shape
 from emotk.features.encoder.quantisation import quantise
@@ -43,6 +45,16 @@ def test_frames_depend_on_neither_neighbours_nor_threads(folder):
     together = emotk.extract(emotk.Signals.of(signals, 16000), encoder=folder, jobs=3)
     for name, signal in signals.items():
         assert_array_equal(together[name], encode(signal, folder, jobs=1))
+
+
+def test_several_layers_shorten_the_parts_of_a_long_recording(folder, monkeypatch):
+    monkeypatch.setattr("emotk.data.extraction.LONGEST_PART", 3)
+    audio = emotk.Signals.of({"x": SIGNAL[:80_000]}, 16000)
+    for layers, expected in ([2], 2), ([1, 2, 3], 5):
+        front_ends = [emotk.FrontEnd.of_encoder(folder, layers)]
+        extraction = Extraction.of(audio, front_ends, Reading(), lambda name, rate: None)
+        _, (parts,) = extraction.batch_and_long(np.array([0]))
+        assert len(list(parts)) == expected
 
 
 def test_idle_threads_take_work_from_a_shard():

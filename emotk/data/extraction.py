@@ -58,6 +58,11 @@ class Extraction:
     def copies(self) -> int:
         return self.reading.augmentation.copies or 0
 
+    @property
+    def longest_part(self) -> float:
+        """Seconds. Each layer of an encoder adds to the frames' size."""
+        return LONGEST_PART / max(len(front_end.layers) or 1 for front_end in self.front_ends)
+
     def shards(self) -> list[np.ndarray]:
         """With copies, or several layers of an encoder, they have fewer recordings, so that memory stays the same."""
         layers = max(len(front_end.layers) or 1 for front_end in self.front_ends)
@@ -72,14 +77,14 @@ class Extraction:
     def batch_and_long(self, rows: np.ndarray) -> tuple[Features, list[Iterator[Features]]]:
         """The features of the shorter recordings, and those of each long one a part at a time."""
         utterances, signals, skipped = self.reader.read(rows)
-        long = np.array([len(signal[self.rate]) > LONGEST_PART * self.rate for signal in signals], bool)
+        long = np.array([len(signal[self.rate]) > self.longest_part * self.rate for signal in signals], bool)
         shorter = Loaded(utterances.take(~long), [signals[row] for row in np.flatnonzero(~long)], skipped)
         parts = [self._parts(utterances.take(np.array([row])), signals[row]) for row in np.flatnonzero(long)]
         return self._features(shorter), parts
 
     def _parts(self, utterance: Utterances, signal: dict[int, Any]) -> Iterator[Features]:
         seconds = len(signal[self.rate]) / self.rate
-        for start, end in pairwise(np.linspace(0, seconds, int(np.ceil(seconds / LONGEST_PART)) + 1)):
+        for start, end in pairwise(np.linspace(0, seconds, int(np.ceil(seconds / self.longest_part)) + 1)):
             part = {
                 rate: samples[round(start * rate) : round(end * rate)] for rate, samples in signal.items()
             }
