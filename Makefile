@@ -6,7 +6,10 @@ BIN := $(abspath $(VENV))/bin
 CUDA ?= $(shell nvidia-smi --query-gpu=compute_cap,driver_version --format=csv,noheader 2>/dev/null \
 	| awk -F, '$$1 < 7.5 || $$2 + 0 < 580 { old = 1 } END { print old ? 12 : 13 }')
 GPU_VENV := $(VENV)-cuda$(CUDA)
-export CREMAD
+MODEL = ready
+# As typed, so that a $ in a file's name stays one.
+override AUDIO := $(value AUDIO)
+export CREMAD AUDIO MODEL
 
 .PHONY: install demo test test-minimums test-gpu lint bench bench-gpu clean
 
@@ -21,8 +24,10 @@ $(VENV)/with-%: $(VENV)/installed
 	"$(BIN)/python" -m pip install --quiet --editable '.[$*]'
 	touch $@
 
+# make demo AUDIO=call.wav labels that recording. Without AUDIO, it trains and tests on synthetic audio.
 demo: install
-	PATH="$(BIN):$$PATH" recipes/demo/run.sh
+	@if [ -n "$$AUDIO" ]; then PATH="$(BIN):$$PATH" recipes/demo/answer.sh "$$AUDIO" "$$MODEL"; \
+	else PATH="$(BIN):$$PATH" recipes/demo/run.sh; fi
 
 test: $(VENV)/with-dev
 	"$(BIN)/python" -m pytest --numprocesses 2 --dist loadfile

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import emotk
-from emotk.systems.pooled.classes import PooledTrainer
+from emotk.systems.pooled import trainer
 from tests.conftest import run_in_process
 
 DIMS = 140
@@ -56,7 +56,7 @@ def test_classes_are_kept_dropped_and_new(start, tmp_path, caplog):
 
 
 def test_under_an_endless_penalty_the_head_is_the_starts(start, monkeypatch):
-    monkeypatch.setattr(PooledTrainer, "penalties", lambda trainer: [1e9])
+    monkeypatch.setattr(trainer, "_ADAPTATION_PENALTIES", [1e9])
     head = emotk.train(features_of("ac", 5, seed=1), from_model=start).head
     assert_allclose(head.weights, start.head.weights[[0, 2]], atol=1e-6)
     assert_allclose(head.bias, start.head.bias[[0, 2]], atol=1e-5)

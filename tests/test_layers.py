@@ -7,15 +7,18 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.fft import dct
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
 
 import emotk
 from emotk.compute.shards import join
 from emotk.features.frontend import FrontEnd
 from emotk.features.moments import Standardiser
 from emotk.features.table import Stream
+from emotk.systems.pooled.anchors import anchored
 from emotk.systems.pooled.catalogue import EMBEDDERS
 from emotk.systems.pooled.examples import Examples, Targets
 from emotk.systems.pooled.probe import Probe
+from emotk.systems.pooled.ridge import Ridges
 from tests.encoders import write_whisper
 
 WIDTH = 24
@@ -107,3 +110,16 @@ def test_corpora_share_each_class_about_equally():
         replace(table, columns={**table.columns, "corpus": table.get("")}), targets, truth < 0
     )
     assert_allclose(alone.shares, 1)
+
+
+def test_anchoring_is_a_regression_with_each_speakers_mean_stretched():
+    rng, speakers = np.random.default_rng(0), np.arange(60) // 10
+    x, y = rng.normal(size=(60, 8)).astype(np.float32), rng.normal(size=(60, 1))
+    table = emotk.Utterances.of({"id": range(60), "speaker": speakers})
+    targets = Targets(("a",), y, np.ones((60, 1)), None, np.zeros(60, int))
+    read, values, weights, _ = anchored(x.__getitem__, Examples.of(table, targets, speakers < 0), strength=8)
+    (ours,) = Ridges(read, values, weights, None, 1).solve([0.5], np.empty(0, int))
+    stretch = np.eye(60) + (np.sqrt(1 + 8) - 1) * (speakers[:, None] == speakers) / 10
+    assert_allclose(
+        ours.ravel(), Ridge(0.5, fit_intercept=False).fit(stretch @ x, stretch @ y).coef_.ravel(), atol=1e-4
+    )

@@ -9,6 +9,7 @@ ASED =
 ESC10 =
 HARD = microphone phone noise room
 HARMLESS = quiet faint levelled offset padded
+ENCODER = openai/whisper-small
 PYTHON = python3
 PEER_CLIPS = 600
 SETS = 20
@@ -17,7 +18,7 @@ ifeq ($(and $(value CREMAD),$(value EMODB),$(value ESC10)),)
 $(error Pass the manifests CREMAD=file and EMODB=file, and ESC10=dir, a copy of https://github.com/karolpiczak/ESC-10)
 endif
 
-SETTINGS = CREMAD EMODB EMOVO ASED ESC10 HARD HARMLESS PYTHON PEER_CLIPS SETS
+SETTINGS = CREMAD EMODB EMOVO ASED ESC10 HARD HARMLESS ENCODER PYTHON PEER_CLIPS SETS
 
 HERE := $(dir $(lastword $(MAKEFILE_LIST)))
 include $(HERE)../common.mk

@@ -1,4 +1,4 @@
-# Emotion in the field: emo-train with and without augmentation, beside openSMILE, and across corpora.
+# Emotion in the field: emo-train with and without augmentation, with an encoder, and beside openSMILE.
 # Features are made once, and shared by the folds and the systems. A model is the same as one trained from the audio.
 
 EMOTION_SYSTEMS := default augment-0
@@ -24,37 +24,23 @@ $(EMOTION_SYSTEMS:%=$(OUT)/$1/training/%.h5): $(OUT)/$1/clean.csv
 	emo-featx $$< $(VOICE) --augment $$(COPIES) -o $$@
 
 $(foreach name,$(CONDITIONS),$(OUT)/$1/emotion/%/$(name).csv): $(OUT)/$1/training/%.h5 $(CONDITIONS:%=$(OUT)/$1/voice/%.h5)
-	"$$$$PYTHON" $(HERE)emotion.py folds $$< $$(@D) $$(filter-out $$<,$$^) --folds $(folds_$1)
+	"$$$$PYTHON" $(HERE)emotion.py $$< $$(@D) $$(filter-out $$<,$$^) --folds $(folds_$1)
 endef
 
 $(foreach name,clean $(HARD),$(OUT)/%/peer/opensmile/$(name).csv): $(foreach name,clean $(HARD),$(OUT)/%/$(name).csv)
 	"$$PYTHON" $(HERE)opensmile_svm.py $< $(@D) $^ --folds $(folds_$*)
 
+$(foreach name,clean $(HARD),$(OUT)/%/pretrained/encoder/$(name).csv): $(foreach name,clean $(HARD),$(OUT)/%/$(name).csv) $(call settings,ENCODER)
+	"$$PYTHON" $(HERE)encoder.py "$$ENCODER" $(@D) $(filter %.csv,$^) --folds $(folds_$*)
+
 $(foreach corpus,$(CORPORA),$(eval $(call emotion_rules,$(corpus))))
 
-$(OUT)/across/default.h5: AUGMENT :=
-$(OUT)/across/augment-0.h5: AUGMENT := --augment 0
-$(EMOTION_SYSTEMS:%=$(OUT)/across/%.h5): $(OUT)/cremad/clean.csv $(OUT)/emodb/clean.csv
-	@mkdir -p $(@D)
-	"$$PYTHON" $(HERE)emotion.py train $@ $^ $(AUGMENT)
-
-# $1 is a corpus that the model of the system $2 has not heard.
-define across_rule
-$(OUT)/$1/across/$2/clean.csv: $(OUT)/across/$2.h5 $(OUT)/$1/clean.csv
-	@mkdir -p $$(@D)
-	"$$$$PYTHON" $(HERE)emotion.py across $$^ $$@
-endef
-
-UNHEARD := $(filter emovo ased,$(CORPORA))
-$(foreach corpus,$(UNHEARD),$(foreach system,$(EMOTION_SYSTEMS),$(eval $(call across_rule,$(corpus),$(system)))))
-
 $(OUT)/emotion.md: $(call predictions,emotion,$(EMOTION_SYSTEMS))
-$(OUT)/across.md: $(foreach corpus,$(UNHEARD),$(EMOTION_SYSTEMS:%=$(OUT)/$(corpus)/across/%/clean.csv))
+$(OUT)/encoder.md: $(foreach corpus,$(CORPORA),$(patsubst %,$(OUT)/$(corpus)/pretrained/encoder/%.csv,clean $(HARD)))
 $(OUT)/opensmile.md: $(foreach corpus,$(CORPORA),$(patsubst %,$(OUT)/$(corpus)/peer/opensmile/%.csv,clean $(HARD)))
-$(OUT)/emotion.md $(OUT)/across.md $(OUT)/opensmile.md:
+$(OUT)/emotion.md $(OUT)/encoder.md $(OUT)/opensmile.md:
 	"$$PYTHON" $(HERE)table.py uar $^ | tee $@
 
-.PHONY: emotion opensmile
-emotion: $(OUT)/emotion.md $(if $(UNHEARD),$(OUT)/across.md)
-opensmile: $(OUT)/opensmile.md
+.PHONY: emotion encoder opensmile
+emotion encoder opensmile: %: $(OUT)/%.md
 all: emotion

@@ -1,11 +1,8 @@
 """Emotion in the field: train on a fold's clean clips, and test the other speakers' clips under each condition.
 
-    python emotion.py folds train.h5 out clean.h5 phone.h5 --folds 5
-    python emotion.py train model.h5 one.csv two.csv
-    python emotion.py across model.h5 other.csv out.csv
+    python emotion.py train.h5 out clean.h5 phone.h5 --folds 5
 
-The first writes out/clean.csv and out/phone.csv, with the predictions of all folds together. The second trains
-on several corpora, and the third decides among the classes that the model and another corpus share.
+It writes out/clean.csv and out/phone.csv, with the predictions of all folds together.
 """
 
 import argparse
@@ -38,37 +35,16 @@ def _of_speakers(features: emotk.Features, speakers: list[str]) -> emotk.Feature
     return emotk.Features(usable.utterances, usable.streams, skipped)
 
 
-def across_corpora(model_path: Path, manifest: Path, output: Path) -> None:
-    model, test = emotk.load(model_path), emotk.load(manifest)
-    shared = np.isin(model.labels, test["emotion"])
-    scores = emotk.decode(model, test.take(np.isin(test["emotion"], model.labels)))
-    emotk.save(scores.with_priors(shared), output)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    protocols = parser.add_subparsers(dest="protocol", required=True)
-    folds = protocols.add_parser("folds")
-    folds.add_argument("training", type=Path)
-    folds.add_argument("folder", type=Path)
-    folds.add_argument("tests", type=Path, nargs="+")
-    folds.add_argument("--folds", type=int, required=True)
-    train = protocols.add_parser("train")
-    train.add_argument("model", type=Path)
-    train.add_argument("manifests", type=Path, nargs="+")
-    train.add_argument("--augment", type=int)
-    across = protocols.add_parser("across")
-    for name in "model", "manifest", "output":
-        across.add_argument(name, type=Path)
+    parser.add_argument("training", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("tests", type=Path, nargs="+")
+    parser.add_argument("--folds", type=int, required=True)
     arguments = parser.parse_args()
-    if arguments.protocol == "folds":
-        by_folds(arguments.training, arguments.folder, arguments.tests, arguments.folds)
-    elif arguments.protocol == "train":
-        emotk.save(emotk.train(arguments.manifests, augment=arguments.augment), arguments.model)
-    else:
-        across_corpora(arguments.model, arguments.manifest, arguments.output)
+    by_folds(arguments.training, arguments.folder, arguments.tests, arguments.folds)
 
 
 if __name__ == "__main__":

@@ -18,11 +18,13 @@ from emotk.data.corpus import Corpus, Reading
 from emotk.features.table import Features, Stream
 from emotk.systems.pooled.classes import PooledTrainer
 from emotk.systems.pooled.embedders import Embedder, Supervector, VoiceFunctionals, voice_blocks
+from emotk.systems.pooled.inputs import Restraints
 from emotk.systems.pooled.model import PooledModel
 from emotk.systems.pooled.probe import Probe
 
 BY = ("emotion",)
-COPIES = 2  # of each recording
+PRODUCTS = 0.01  # their weight; they help on speech like the training data, and harm on other speech
+EMOTIONS = "anger", "disgust", "fear", "happiness", "neutral", "sadness"
 
 
 @dataclass(frozen=True)
@@ -34,19 +36,21 @@ class Settings:
     supervector: float
     encoder: str | None = None
     layers: tuple[int, ...] | None = None
-    of_layers: tuple[float, ...] = ()  # mean, spread, trend
+    of_layers: tuple[float, ...] = ()  # each layer's mean, the spread and the trend
+    anchoring: float = 0.0
 
 
 MODELS = {
     "ready": Settings(
-        penalty=5.0,
-        functionals=(0.5, 1, 2, 0.5, 0.02, 0.3),
-        supervector=0.2,
+        penalty=8.0,
+        functionals=(0.05, 0.1, 0.2, 0.05, 0.01, 0.03),
+        supervector=0.05,
         encoder="openai/whisper-small",
         layers=(4, 5, 6),
-        of_layers=(32, 1, 1),
+        of_layers=(20, 8, 8, 5, 0.3),
+        anchoring=15,
     ),
-    "ready-lite": Settings(penalty=2.0, functionals=(0.5, 1, 2, 0.5, 0.02, 0.3), supervector=0.2),
+    "ready-lite": Settings(penalty=1.2, functionals=(0.5, 1, 2, 0.5, 0.01, 0.3), supervector=0.02),
 }
 
 
@@ -54,10 +58,7 @@ MODELS = {
 class TransferTrainer(PooledTrainer):
     settings: Settings
 
-    def penalties(self) -> Sequence[float]:
-        return [self.settings.penalty]
-
-    def importances_of(self, embedders: Sequence[Embedder], vectors: Stream, probe: Probe) -> np.ndarray:
+    def restraints(self, embedders: Sequence[Embedder], vectors: Stream, probe: Probe) -> Restraints:
         sizes, weights = list[int](), list[float]()
         for embedder in embedders:
             if isinstance(embedder, VoiceFunctionals):
@@ -67,21 +68,32 @@ class TransferTrainer(PooledTrainer):
                 sizes.append(len(embedder.importances))
                 weights.append(self.settings.supervector)
             else:
-                sizes += embedder.sizes
+                sizes += [embedder.width] * len(self.settings.of_layers)
                 weights += self.settings.of_layers
-        return np.repeat(np.divide(weights, sizes), sizes).astype(np.float32)
+        importances = np.repeat(np.divide(weights, sizes), sizes).astype(np.float32)
+        return Restraints(
+            importances, [self.settings.penalty], products=PRODUCTS, anchoring=self.settings.anchoring
+        )
 
     def fit(self, features: Features) -> PooledModel:
         return replace(super().fit(features), centres_groups=True)
 
 
 def main(name: str, output: str, *manifests: str) -> None:
-    settings = MODELS[name]
-    corpus = Corpus.joined(list(manifests), Reading(augmentation=Augmentation(COPIES)), BY, "boredom=")
-    trainer = TransferTrainer.for_corpus(
-        corpus, BY, settings.encoder, settings.layers, seed=0, settings=settings
-    )
-    model = trainer.fit(trainer.training_features(corpus))
+    settings, parts = MODELS[name], []
+    for number, manifest in enumerate(
+        manifests
+    ):  # apart, so that a small corpus gets more copies than a large one
+        table = emotk.load(manifest)
+        table = table.take(np.isin(table["emotion"], EMOTIONS))
+        corpus = Corpus.of(
+            table.assign(corpus=[f"corpus {number}"] * len(table)), Reading(augmentation=Augmentation(None))
+        )
+        trainer = TransferTrainer.for_corpus(
+            corpus, BY, settings.encoder, settings.layers, seed=0, settings=settings
+        )
+        parts.append(trainer.training_features(corpus))
+    model = trainer.fit(Corpus.joined(parts, Reading()).only)
     emotk.save(model, output, history=[f"recipes/ready, for {name}"])
 
 

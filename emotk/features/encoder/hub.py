@@ -85,7 +85,8 @@ def _commit(name: str, revision: str) -> str | None:
         raise cannot_load(
             name,
             f"it is not on this computer, and the hub cannot be reached ({first_sentence(error)}). "
-            "Connect to the network once, or copy its folder here and give that to --encoder",
+            "Connect to the network once, or copy its folder here and give that to --encoder. "
+            "The model ready-lite needs neither",
         ) from None
 
 

@@ -1,12 +1,11 @@
 """What the ridge reads, and how its solution becomes a head."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import qr
 
-from emotk.features.moments import Moments
-from emotk.features.normalisation import measure
 from emotk.features.table import Stream
 from emotk.systems.pooled.examples import Examples
 from emotk.systems.pooled.head import Head, Scaling, Start, Subspace
@@ -16,10 +15,19 @@ _LEAST_VARIANCE = 1e-8  # a value that barely varies is not blown up
 
 _COMPONENTS = 40
 _UTTERANCES_PER_COMPONENT = 5  # at least
-_PRODUCTS_WEIGHT = 0.45  # their summed variance, beside 1 for the vector itself
-_START_WEIGHT = 0.3  # likewise, of the outputs of a head to start from
+_START_WEIGHT = 0.3  # the summed variance of the outputs of a head to start from
 _SAMPLE = 2000  # vectors that the subspace is found from
 _SPARE_COMPONENTS, _POWER_ITERATIONS = 8, 2
+
+
+class Restraints(NamedTuple):
+    """What keeps a head from fitting its training data too closely."""
+
+    importances: np.ndarray  # (V,) a value with less is penalised more
+    penalties: Sequence[float]  # to choose from
+    start: Start | None = None  # the head that the penalty draws it towards, in place of zero
+    products: float = 0.45  # the summed variance of the coordinates' products, beside 1 for the vector itself
+    anchoring: float = 0.0  # see anchors.py
 
 
 class _Block(NamedTuple):
@@ -43,19 +51,18 @@ class Inputs:
     Its outputs are inputs too, through which a new class can draw on what it knew of others.
     """
 
-    def __init__(
-        self, examples: Examples, vectors: Stream, importances: np.ndarray, start: Start | None, seed: int
-    ) -> None:
+    def __init__(self, examples: Examples, vectors: Stream, restraints: Restraints, seed: int) -> None:
+        importances, start = restraints.importances, restraints.start
         self.vectors, self.start, self.seed = vectors, start, seed
         taught = np.flatnonzero(examples.shares)
-        self.scaling = start.head.scaling if start else fit_scaling(self.vectors.take(taught))
+        self.scaling = start.head.scaling if start else fit_scaling(vectors, examples.shares)
         self.gains = np.sqrt(importances / importances.sum())
         self.size = int(np.clip(examples.original.sum() // _UTTERANCES_PER_COMPONENT, 1, _COMPONENTS))
         self.sample_rows = np.sort(np.random.default_rng(seed).permutation(taught)[:_SAMPLE])
         self.sample = self._standardised(self.sample_rows)
         self.inherited = start.head.subspace if start else None
         self.subspace = self.inherited or self._subspace_of(self.sample)
-        self.products = _Block.of(self.subspace.products(self.sample), _PRODUCTS_WEIGHT)
+        self.products = _Block.of(self.subspace.products(self.sample), restraints.products)
         self.outputs = _Block.of(self._start_outputs(self.sample), _START_WEIGHT)
 
     def read(self, rows: np.ndarray) -> np.ndarray:
@@ -118,7 +125,13 @@ class Inputs:
         return Subspace(self.gains, basis @ directions[:, ::-1][:, : self.size])
 
 
-def fit_scaling(vectors: Stream) -> Scaling:
-    parts = (measure(vectors.read(rows), np.array([0, len(rows)])) for rows in vectors.shards())
-    _, means, variances = Moments.concatenate(parts).pooled()
-    return Scaling(means[0].astype(np.float32), np.sqrt(variances[0] + _LEAST_VARIANCE).astype(np.float32))
+def fit_scaling(vectors: Stream, weights: np.ndarray) -> Scaling:
+    """The weighted mean and standard deviation of each value."""
+    shares, first = weights / weights.sum(), vectors[0].ravel()
+    mean, square = np.zeros((2, vectors.dims))
+    for rows in blocks(np.flatnonzero(shares)):
+        x = vectors.read(rows) - first  # so that constants stay exact
+        mean += shares[rows].astype(np.float32) @ x
+        square += shares[rows].astype(np.float32) @ np.square(x, out=x)
+    variance = np.maximum(square - mean**2, 0) + _LEAST_VARIANCE
+    return Scaling((first + mean).astype(np.float32), np.sqrt(variance).astype(np.float32))

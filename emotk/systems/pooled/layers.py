@@ -73,14 +73,14 @@ class LayerStatistics(Embedder):
 
     @property
     def importances(self) -> np.ndarray:
-        return np.repeat(np.array(list(_WEIGHTS.values())) / self.sizes, self.sizes).astype(np.float32)
+        return np.repeat(np.array(list(_WEIGHTS.values())) / self._sizes, self._sizes).astype(np.float32)
 
     @property
     def kinds(self) -> np.ndarray:
-        return np.repeat([f"{self.front_end.kind} {name}" for name in _WEIGHTS], self.sizes)
+        return np.repeat([f"{self.front_end.kind} {name}" for name in _WEIGHTS], self._sizes)
 
     @property
-    def sizes(self) -> list[int]:
+    def _sizes(self) -> list[int]:
         """Of the means, the spreads and the trends in a vector."""
         return [self.depth * self.width, self.width, self.width]
 
@@ -89,8 +89,9 @@ class LayerStatistics(Embedder):
 
 
 def with_candidate_layers(front_end: FrontEnd) -> FrontEnd:
-    """Layers at even steps, from a quarter of the way through the encoder to its end."""
+    """Layers at even steps through the middle half of the encoder. Later ones keep the words and lose the voice."""
     from emotk.features.encoder.frames import encoder_shape
 
     depth = encoder_shape(front_end).depth
-    return front_end.with_layers(np.rint(np.linspace(max(depth / 4, 1), depth, _CANDIDATES)).astype(int))
+    layers = np.rint(np.linspace(max(depth / 4, 1), max(depth * 3 / 4, 1), _CANDIDATES))
+    return front_end.with_layers(layers.astype(int))

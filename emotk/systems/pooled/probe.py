@@ -35,7 +35,9 @@ class Probe:
 
     def standardised(self, vectors: Stream) -> np.ndarray:
         """The sample's rows of a stream that has one frame for each example."""
-        return fit_scaling(vectors.take(self.rows)).apply(vectors.read(self.rows))
+        return fit_scaling(vectors.take(self.rows), self.examples.shares[self.rows]).apply(
+            vectors.read(self.rows)
+        )
 
     def loss(self, kernel: np.ndarray) -> float:
         """Of each fifth of the groups under a regression on the rest.

@@ -28,6 +28,7 @@ from emotk.systems.pooled.excerpts import by_source, with_excerpts
 from emotk.systems.pooled.fingerprints import NOTHING_HEARD, fingerprints
 from emotk.systems.pooled.fit_head import fit_head
 from emotk.systems.pooled.head import Head, Start
+from emotk.systems.pooled.inputs import Restraints
 from emotk.systems.pooled.layers import LayerStatistics, with_candidate_layers
 from emotk.systems.pooled.model import Pooled, condense, durations, embed, narrow_band
 from emotk.systems.pooled.probe import Probe, weighed, with_best_layers
@@ -40,7 +41,7 @@ _PREPARATION = 1  # its version
 # That are tried, for vectors of about unit length. The greatest in adaptation leaves a model much as it was.
 _PENALTIES = 0.25, 0.8, 2.5
 _ENCODER_PENALTIES = 0.6, 1.8, 5.0
-_ADAPTATION_PENALTIES = 0.3, 1.0, 3.0, 10.0, 100.0
+_ADAPTATION_PENALTIES = 0.3, 1.0, 3.0, 10.0, 30.0
 
 
 class Learnt(NamedTuple):
@@ -122,9 +123,7 @@ class HeadTrainer(Trainer):
         probe = Probe.of(examples, self.seed)
         embedders = self.embedders if self.start else self._fitted_embedders(features, examples, probe)
         vectors = self._vectors(embedders, features)
-        start = Start(self.start.head, self.start.labels) if self.start else None
-        importances = self.importances_of(embedders, vectors, probe)
-        fitted = fit_head(examples, vectors, importances, self.penalties(), start, self.seed, self.jobs)
+        fitted = fit_head(examples, vectors, self.restraints(embedders, vectors, probe), self.seed, self.jobs)
         rows = fitted.held_out
         cues = Cues(
             durations(features)[rows],
@@ -137,17 +136,15 @@ class HeadTrainer(Trainer):
             embedders, fitted.head, heard, fitted.penalty, table, examples.targets, rows, fitted.outputs, cues
         )
 
-    def penalties(self) -> Sequence[float]:
-        """Those among which held-out speakers choose."""
-        if self.start:
-            return _ADAPTATION_PENALTIES
-        return _ENCODER_PENALTIES if any(front_end.encoder for front_end in self.front_ends) else _PENALTIES
-
-    def importances_of(self, embedders: Sequence[Embedder], vectors: Stream, probe: Probe) -> np.ndarray:
-        importances = np.concatenate([embedder.importances for embedder in embedders])
-        return weighed(
-            importances, np.concatenate([embedder.kinds for embedder in embedders]), vectors, probe
+    def restraints(self, embedders: Sequence[Embedder], vectors: Stream, probe: Probe) -> Restraints:
+        kinds = np.concatenate([embedder.kinds for embedder in embedders])
+        importances = weighed(
+            np.concatenate([embedder.importances for embedder in embedders]), kinds, vectors, probe
         )
+        if self.start:
+            return Restraints(importances, _ADAPTATION_PENALTIES, Start(self.start.head, self.start.labels))
+        has_encoder = any(front_end.encoder for front_end in self.front_ends)
+        return Restraints(importances, _ENCODER_PENALTIES if has_encoder else _PENALTIES)
 
     def _fitted_embedders(self, features: Features, examples: Examples, probe: Probe) -> tuple[Embedder, ...]:
         fitted = []
