@@ -8,7 +8,7 @@ folds = --folds "$$FOLDS" $(threads)
 
 .PHONY: intensity intensity-encoder votes
 intensity: $(patsubst %,$(LISTENERS)/%.txt,intensity opensmile opensmile-spread)
-	@grep -H -e ^CCC -e '^intensity' $^
+	@grep -H -e '^CCC  ' -e '^intensity:' $^
 
 intensity-encoder: $(LISTENERS)/intensity-encoder.txt
 	@cat $<

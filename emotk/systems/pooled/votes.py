@@ -21,6 +21,10 @@ from emotk.utterances import Utterances
 
 log = logging.getLogger(__name__)
 
+_LEAST_USUAL_SHARE = (
+    0.5  # of an equal one, so that stray votes for a class that never wins do not outweigh the rest
+)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class VoteTrainer(HeadTrainer):
@@ -91,7 +95,8 @@ class VoteTrainer(HeadTrainer):
         labels, shares = self._shares(table)
         original = ~table.is_copy
         weights = majority_weights(shares, original)
-        relative = shares / np.average(shares[original], axis=0, weights=weights[original])
+        usual = np.average(shares[original], axis=0, weights=weights[original])
+        relative = shares / np.maximum(usual, _LEAST_USUAL_SHARE / len(labels))
         return Targets(
             names=labels,
             values=relative / relative.sum(axis=1, keepdims=True) - 1 / len(labels),
