@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 
 import emotk
 from emotk.evaluation.centring import centred
-from tests.conftest import ROOT
+from tests.conftest import ROOT, run_in_process
+from tests.test_manual import blocks
 
 SIX = "anger", "disgust", "fear", "happiness", "neutral", "sadness"
 MODELS = pytest.mark.parametrize("name", ["ready", "ready-lite"])
@@ -94,3 +95,13 @@ def test_the_recipe_trains_and_measures_a_model(sh, emodb, tmp_path):
     assert (tmp_path / "exp/ready/across.md").read_text().count("ready-lite.h5") == 2
     *_, adapted, _ = (tmp_path / "exp/ready/adaptation.md").read_text().split("|")
     assert float(adapted) > 70
+
+
+def test_the_manuals_page(sh, toy, tmp_path, monkeypatch):
+    emotk.save(
+        emotk.select(toy / "all.csv", ["speaker=s01,s02", "emotion=anger,neutral"]), tmp_path / "few.csv"
+    )
+    sh("cp $TOY/wav/*s03_anger_t01* call.wav")
+    monkeypatch.chdir(tmp_path)
+    results = [run_in_process(line) for line in blocks("docs/ready.md", "sh").splitlines()]
+    assert not any(result.exit_code for result in results) and "call,ok,anger" in results[-1].stdout
