@@ -1,4 +1,4 @@
-"""A stored pooled model of format version 2 keeps its answers. It is synthetic, and is never made again."""
+"""Stored pooled models of format version 2 keep their answers. They are synthetic, and are never made again."""
 
 from pathlib import Path
 
@@ -15,3 +15,10 @@ def test_a_pooled_model_gives_its_stored_scores():
     assert found.labels == stored.labels and found.ok.all()
     assert_allclose(found.activations, stored.activations, atol=2e-3)
     assert_allclose(found.probabilities, stored.probabilities, atol=1e-2)
+
+
+def test_an_adapted_model_of_an_encoders_layers_gives_its_stored_scores():
+    model, features = emotk.load(FOLDER / "layers.h5"), emotk.load(FOLDER / "layers-features.h5")
+    assert model.front_ends[0].layers == (4, 6, 12) and len(model.heard) == 60
+    found, stored = emotk.decode(model, features, norm="speaker"), emotk.load(FOLDER / "layers-scores.h5")
+    assert_allclose(found.probabilities, stored.probabilities, atol=1e-3)

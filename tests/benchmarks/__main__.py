@@ -17,6 +17,7 @@ SUITES = [
     "dbn",
     "cascade",
     "train",
+    "ready",
     "ratings",
     "encoder",
     "survey",
