@@ -119,7 +119,7 @@ def test_a_model_without_a_digest(folder, trained, tmp_path, toy, caplog):
     assert_array_equal(emotk.decode(old, clip).fused, expected)
     assert_array_equal(emotk.decode(old, clip, encoder=folder.rename(tmp_path / "moved")).fused, expected)
     assert "taken on trust" in caplog.text
-    with pytest.raises(emotk.DataError, match=f"{2 * WIDTH} dims"):
+    with pytest.raises(emotk.DataError, match=r"gives \d+ dims.*where the original is"):
         emotk.decode(old, clip, encoder=write_whisper(folder, whisper_weights(width=2 * WIDTH)))
 
 

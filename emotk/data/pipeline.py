@@ -125,9 +125,11 @@ def _lacks_only_preparation(features: Features, reader: FeatureReader) -> bool:
     streams = features.streams.values()
     if any(stream.front_end.preparation or stream.normalised for stream in streams):
         return False
+    # Which layers of an encoder they hold does not matter, since the recordings are read again.
+    held = [stream.front_end.with_layers(()) for stream in streams]
     for needed in reader.front_ends:
-        unprepared = replace(needed, preparation=0)
-        if needed == unprepared or not any(unprepared.accepts(stream.front_end) for stream in streams):
+        unprepared = replace(needed, preparation=0).with_layers(())
+        if not needed.preparation or not any(map(unprepared.accepts, held)):
             return False
     return all(map(os.path.isfile, features.utterances.get("path")))
 
