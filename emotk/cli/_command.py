@@ -3,7 +3,7 @@
 import logging
 import shlex
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, nullcontext
 from typing import Any
 
@@ -16,10 +16,31 @@ from emotk.errors import DataError, UsageError
 log = logging.getLogger("emotk")
 
 _FILE_METAVARS = "FILE", "FEATS", "INPUT", "SCORES", "CSV"
+_UNBREAKABLE_HYPHEN = "\u2011"
 _VERSION = click.version_option(emotk.__version__, message="%(prog)s (emotk) %(version)s")
 
 
+class _HelpFormatter(click.HelpFormatter):
+    """Never breaks a line at a hyphen, so that names such as emo-train and --skip-bad stay whole."""
+
+    def write_text(self, text: str) -> None:
+        super().write_text(text.replace("-", _UNBREAKABLE_HYPHEN))
+
+    def write_dl(self, rows: Iterable[tuple[str, str]], col_max: int = 22, col_spacing: int = 2) -> None:
+        whole = [(name, text.replace("-", _UNBREAKABLE_HYPHEN)) for name, text in rows]
+        super().write_dl(whole, col_max, col_spacing)
+
+    def getvalue(self) -> str:
+        return super().getvalue().replace(_UNBREAKABLE_HYPHEN, "-")
+
+
+class _Context(click.Context):
+    formatter_class = _HelpFormatter
+
+
 class _Program(click.Command):
+    context_class = _Context
+
     def __call__(self, *args: Any, **kwargs: Any) -> None:
         """Runs as a whole process. `main` does the same work inside another program."""
         kwargs.setdefault("prog_name", self.name)
@@ -71,7 +92,7 @@ def command(name: str, *examples: str) -> Callable[[Callable[..., None]], click.
         for parameter in made.params:
             if _names_a_file(parameter):
                 parameter.type = _FileName()
-        click.option("-q", "--quiet", is_flag=True, help="Log only warnings and errors.")(made)
+        click.option("-q", "--quiet", is_flag=True, help="Show only warnings and errors.")(made)
         return _VERSION(made)
 
     return decorate
@@ -80,6 +101,8 @@ def command(name: str, *examples: str) -> Callable[[Callable[..., None]], click.
 def group(name: str, summary: str, commands: list[click.Command], *examples: str) -> click.Command:
     """Joins commands that are named like "spk-cascade train" under their first word."""
     members = {str(member.name).removeprefix(f"{name} "): member for member in commands}
+    for member in commands:  # click would cut the first sentence short
+        member.short_help = str(member.help).partition("\n")[0]
     return _VERSION(Group(name, members, help=summary, **help_settings(examples)))
 
 

@@ -17,21 +17,33 @@ if TYPE_CHECKING:
     from emotk.recogniser import Recogniser
 
 window_options = options.together(
-    click.option("--window", default=defaults.WINDOW, help="Seconds of unbroken speech to judge at a time."),
+    click.option(
+        "--window",
+        default=defaults.WINDOW,
+        metavar="SECONDS",
+        help="Long, unbroken speech is judged in windows of this length. A shorter window follows changes "
+        "sooner, and is less sure.",
+    ),
     click.option(
         "--hop",
         type=float,
-        show_default=f"{defaults.HOP}; half a window with an encoder",
-        help="Seconds between the starts of those windows.",
+        show_default=f"{defaults.HOP}, or half a window for a model with an encoder",
+        metavar="SECONDS",
+        help="The time from the start of one window to the start of the next.",
     ),
 )
 timeline_options = options.together(
-    click.option("--timeline", is_flag=True, help="Label spans of each recording, not the whole of it."),
+    click.option(
+        "--timeline",
+        is_flag=True,
+        help="Label each recording over time, with a row for each span of speech and each pause. Use it for "
+        "calls and meetings.",
+    ),
     click.option(
         "--speakers",
         metavar="N|auto",
-        help="Also find who speaks in each span, given how many people there are, or auto. "
-        "If each has a channel, give --channel each instead.",
+        help="With --timeline, also find who speaks in each span. Give the number of people, or auto if you do "
+        "not know it. If each person has a channel, use --channel each.",
     ),
     window_options,
     pages.html,
@@ -43,7 +55,8 @@ output_options = options.together(
         "score_format",
         type=click.Choice(["csv", "h5", "textgrid"], case_sensitive=False),
         show_default="by the output's suffix, else csv",
-        help="h5 keeps the full score table; textgrid is for timelines.",
+        help="Write a table (csv), HDF5 that also keeps the raw scores (h5), or a timeline for Praat "
+        "(textgrid).",
     ),
     options.output("the predictions"),
 )

@@ -14,33 +14,53 @@ MIXTURES = click.IntRange(1, defaults.MAX_MIXTURES)
 
 Decorator = Callable[[Any], Any]
 
-jobs = click.option("-j", "--jobs", type=POSITIVE, metavar="N", show_default="all cores", help="Threads.")
+jobs = click.option(
+    "-j", "--jobs", type=POSITIVE, metavar="N", show_default="all cores", help="The number of threads to use."
+)
 seed = click.option(
-    "--seed", type=click.IntRange(min=0), default=defaults.SEED, metavar="N", help="Random seed."
+    "--seed",
+    type=click.IntRange(min=0),
+    default=defaults.SEED,
+    metavar="N",
+    help="The seed of all random choices. The same seed gives the same result.",
 )
 channel = click.option(
-    "--channel", metavar="N|mix|each", help="What to take from audio whose channels differ."
+    "--channel",
+    metavar="N|mix|each",
+    help="What to take from a recording whose channels differ: channel N (from 1), their mix, or each one "
+    "apart. Without this option, channels that are alike are mixed and others are an error.",
 )
-skip_bad = click.option("--skip-bad", is_flag=True, help="Go on past unreadable files, and record them.")
+skip_bad = click.option(
+    "--skip-bad",
+    is_flag=True,
+    help="Warn of unreadable recordings and go on. Without this option, they are an error.",
+)
 rate = click.option(
     "--rate",
     metavar="HZ|native",
     show_default="16000, or a lower rate that all inputs share",
-    help="Resample the audio to this rate.",
+    help="Resample the audio to this sample rate. With native, nothing is resampled.",
 )
 alpha = click.option(
-    "--alpha", type=click.FloatRange(0, 1), default=defaults.ALPHA, help="The weight of prosody in an SPHMM."
+    "--alpha",
+    type=click.FloatRange(0, 1),
+    default=defaults.ALPHA,
+    metavar="WEIGHT",
+    help="The weight of the HMMs of prosody, against the acoustic HMMs. At 0 prosody is ignored, and at 1 "
+    "it alone decides.",
 )
-html = click.option("--html", metavar="FILE", help="Also write a self-contained page with plots.")
+html = click.option("--html", metavar="FILE", help="Also write the report as one HTML page, with plots.")
 export = click.option(
-    "--export", metavar="DIR", help="Also write each table as CSV and LaTeX, and each figure as SVG and PDF."
+    "--export",
+    metavar="DIR",
+    help="Also write each table as CSV and LaTeX, and each figure as SVG and PDF, into this folder.",
 )
 score_format = click.option(
     "--format",
     "score_format",
     type=click.Choice(["csv", "h5"]),
     show_default="h5 if the output ends in .h5, else csv",
-    help="h5 keeps the full score table.",
+    help="Write a table (csv), or HDF5 that also keeps the raw scores (h5).",
 )
 
 
@@ -66,80 +86,17 @@ def together(*options: Decorator) -> Decorator:
     return decorate
 
 
-def sizes(text: str) -> tuple[int, ...]:
-    """From "512,256", or from "5x1024" for five layers alike."""
-    repeats, _, units = text.rpartition("x")
-    times = int(repeats) if repeats else 1
-    listed = tuple(int(size) for size in units.split(","))
-    if not 1 <= times * len(listed) <= defaults.MAX_LAYERS or max(listed) > defaults.MAX_UNITS:
-        raise ValueError(f"give 1 to {defaults.MAX_LAYERS:,} sizes, of up to {defaults.MAX_UNITS:,} each")
-    return listed * times
-
-
-stream = click.option("--stream", metavar="NAME", show_default="the first", help="The stream to model.")
+stream = click.option(
+    "--stream",
+    metavar="NAME",
+    show_default="the first",
+    help="Which stream to use, if the features have several. emo-info lists them.",
+)
 device = click.option(
     "--device",
     type=click.Choice(defaults.DEVICES),
     default="auto",
-    help="Where networks run; auto is the CPU.",
-)
-LAYERS = ",".join(map(str, defaults.LAYERS))
-max_epochs = click.option(
-    "--max-epochs", type=POSITIVE, default=defaults.MAX_EPOCHS, help="The most epochs of fine-tuning."
-)
-epoch_frames = click.option(
-    "--epoch-frames",
-    type=click.IntRange(0),
-    default=defaults.EPOCH_FRAMES,
-    help="The most frames in an epoch; 0 is all.",
-)
-schedule = together(
-    click.option(
-        "--layers", type=sizes, default=LAYERS, metavar="N,...|KxN", help="Hidden units in each layer."
-    ),
-    click.option(
-        "--gaussian-epochs",
-        type=POSITIVE,
-        default=defaults.GAUSSIAN_EPOCHS,
-        help="Epochs for the first layer.",
-    ),
-    click.option(
-        "--epochs", type=POSITIVE, default=defaults.BERNOULLI_EPOCHS, help="Epochs for each layer above it."
-    ),
-)
-CONTEXT = f"{defaults.CONTEXT}, or fewer on little data"
-descent = together(
-    click.option(
-        "--batch",
-        type=click.IntRange(1, defaults.MAX_BATCH),
-        default=defaults.BATCH,
-        help="Windows in a minibatch.",
-    ),
-    click.option(
-        "--momentum",
-        type=click.FloatRange(0, 1, max_open=True),
-        default=defaults.MOMENTUM,
-        help="The share of each update that carries over to the next.",
-    ),
-    epoch_frames,
-    click.option(
-        "--memory",
-        type=POSITIVE,
-        default=defaults.MEMORY,
-        metavar="MB",
-        help="Memory for frames; any more are shuffled in blocks.",
-    ),
-    stream,
-    click.option(
-        "--checkpoint",
-        metavar="FILE",
-        show_default="OUTPUT.checkpoint",
-        help="Saved each epoch, resumed from, and removed at the end.",
-    ),
-    device,
-    click.option("--float32", is_flag=True, help="Multiply in float32, even where bfloat16 is quicker."),
-    seed,
-    jobs,
+    help="Where neural networks and encoders run. auto means the CPU, and cuda an NVIDIA GPU.",
 )
 
 
@@ -161,57 +118,85 @@ priors = click.option(
     "--priors",
     type=_priors,
     default="equal",
-    metavar="equal|train|A=W,...",
-    help="The classes' prior weights.",
+    metavar="equal|train|CLASS=W,...",
+    help="How common each class is expected to be. train takes the shares in the training data. Or give a "
+    "weight for every class, as in anger=1,neutral=4.",
 )
 by = click.option(
-    "--by", default=defaults.BY, metavar="COLUMN,...", help="The label columns that make the classes."
+    "--by",
+    default=defaults.BY,
+    metavar="COLUMN,...",
+    help="The column whose labels are the classes. With several columns, each combination of labels is a "
+    "class.",
 )
 label_map = click.option(
     "--map",
     multiple=True,
     metavar="OLD=NEW,...",
-    help="Rename labels; OLD= leaves out that label's utterances. It may be repeated.",
+    help="Rename labels, as in angry=anger. With nothing after the =, as in boredom=, leave out the "
+    "utterances that have the label. You may repeat this option.",
 )
 labels_to_map = together(
     label_map,
     click.option(
-        "--by", default=defaults.BY, metavar="COLUMN,...", help="The label columns that --map changes."
+        "--by", default=defaults.BY, metavar="COLUMN,...", help="The columns whose labels --map changes."
     ),
 )
 classes = click.option(
-    "--classes", metavar="A,B,...", show_default="all", help="Decide among these of the model's labels only."
+    "--classes",
+    metavar="A,B,...",
+    show_default="all",
+    help="Choose among only these of the model's classes, as in anger,neutral.",
 )
-norm = click.option("--norm", metavar="speaker", help="Normalise within each value of this column.")
+norm = click.option(
+    "--norm",
+    metavar="COLUMN",
+    show_default="none",
+    help="Normalise each speaker's utterances together, which usually raises accuracy. It needs a mix of "
+    "emotions from each speaker. Give the speakers' column, both to train and to decode; ready and "
+    "ready-lite take it too.",
+)
 encoder = together(
     click.option(
-        "--encoder", metavar="NAME", help="Add a pretrained encoder: a Hugging Face name or a folder."
+        "--encoder",
+        metavar="NAME",
+        show_default="none",
+        help="Also use a pretrained speech encoder, which is more accurate and slower. Give a folder, or a "
+        "Hugging Face name such as openai/whisper-small, which is downloaded once.",
     ),
     click.option(
         "--layer",
         type=_layers,
         metavar="N,...",
-        help="The encoder's layers. By default training finds the best three, and emo-featx takes the middle one.",
+        show_default="training finds the best three; emo-featx takes the middle one",
+        help="Which of the encoder's layers to use, counted from 1.",
     ),
     device,
 )
 raters = together(
     click.option(
-        "--raters", metavar="COLUMN,...", help="Several raters' labels, in a column for each rater."
+        "--raters",
+        metavar="COLUMN,...",
+        help="Take the labels from several raters. Each of these columns holds one rater's labels, as in "
+        "r1,r2,r3.",
     ),
     click.option(
-        "--votes", metavar="COLUMN,...", help="Counts of raters' votes, in a column named for each class."
+        "--votes",
+        metavar="COLUMN,...",
+        help="Take the labels from counts of votes. Each of these columns is named for a class, and holds the "
+        "number of raters who chose it.",
     ),
 )
 target = click.option(
     "--target",
     metavar="COLUMN,...",
-    help="Predict these columns of numbers, such as arousal, and not classes.",
+    help="Predict the numbers in these columns, as in arousal,valence, in place of classes.",
 )
 moved_encoder = click.option(
     "--encoder",
     metavar="NAME",
-    help="Where the model's encoder is now, if it has moved: a folder or a Hugging Face name.",
+    help="Where the model's pretrained encoder is now, if it has one and that has moved. Give a folder or "
+    "a Hugging Face name.",
 )
 
 
@@ -222,10 +207,15 @@ def augmentation(usual: str) -> Callable[[Any], Any]:
             type=click.IntRange(0, defaults.MAX_COPIES),
             metavar="N",
             show_default=usual,
-            help="Add N copies of each recording, as through other microphones, noises, rooms and telephones.",
+            help="Add N altered copies of each utterance, as if heard through other microphones, noises, rooms and "
+            "telephones. 0 adds none.",
         ),
-        click.option("--noises", metavar="DIR", help="Your own noises, for those copies."),
-        click.option("--rooms", metavar="DIR", help="Your own rooms' impulse responses, for those copies."),
+        click.option(
+            "--noises", metavar="DIR", help="A folder of your own noise recordings, for those copies."
+        ),
+        click.option(
+            "--rooms", metavar="DIR", help="A folder of your own rooms' impulse responses, for those copies."
+        ),
     )
 
 
@@ -238,11 +228,12 @@ training = together(
         "--from",
         "from_model",
         metavar="MODEL",
-        help="Adapt this model: ready, ready-lite or one from emo-train. A few clips of each class are enough.",
+        help="Adapt this model to your data, in place of training afresh. Give ready, ready-lite or a file "
+        "from emo-train. A few utterances of each class are enough, and the classes may be new.",
     ),
     encoder,
     norm,
-    augmentation("4; 2 for over 2,500 recordings"),
+    augmentation("4, or 2 for over 2,500 utterances"),
     rate,
     channel,
     skip_bad,
@@ -250,7 +241,10 @@ training = together(
     jobs,
 )
 scheduler = click.option(
-    "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which shares the files."
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Run on the Dask cluster at this address, such as tcp://HOST:8786. Its workers must see the same "
+    "files.",
 )
 
 
@@ -264,9 +258,18 @@ def _htk(*names: str, help: str) -> Decorator:
 
 
 lists = together(
-    _htk("-S", "--script", help="A script file, which lists the inputs."),
-    _htk("-I", "--mlf", help="A master label file, which labels them."),
+    _htk(
+        "-S",
+        "--script",
+        help="An HTK script file that lists the input files, in place of naming them on the command line.",
+    ),
+    _htk("-I", "--mlf", help="An HTK master label file that holds the inputs' labels."),
 )
 htk = together(
-    lists, _htk("-C", "--config", help="The configuration that HTK's features or model were made with.")
+    lists,
+    _htk(
+        "-C",
+        "--config",
+        help="For features or a model that HTK made: the HTK configuration that they were made with.",
+    ),
 )

@@ -12,16 +12,16 @@ from emotk.cli import _outputs as outputs
 html = click.option(
     "--html",
     metavar="FILE",
-    help="Also write a page on which to see and hear the timeline. It holds the audio. "
-    "Name a folder, as in pages/, to get a page for each recording and an index.",
+    help="Also write a page on which to see and hear the timeline. The page contains the audio. Name a "
+    "folder, as in pages/, to get an index and a page for each recording.",
 )
 alert = click.option(
     "--alert",
     "alerts",
     multiple=True,
-    metavar="LABEL=P",
-    help="Mark where a label's probability is P or more, as in anger=0.7, or where a number is above or below "
-    "a value, as in 'valence<2'. It may be repeated.",
+    metavar="CLASS=P",
+    help="Mark where a class's probability reaches P, as in anger=0.7, or where a predicted number is "
+    "above or below a value, as in 'valence<2'. You may repeat this option.",
 )
 
 

@@ -10,39 +10,39 @@ from emotk.cli._command import Group, help_settings
 # Each command is `main` in the module named by what follows its hyphen.
 JOBS = {
     "Recognise emotion": {
-        "emo-train": "Train the most accurate recogniser, in one step",
-        "emo-decode": "Classify recordings, whole or over time",
+        "emo-decode": "Label recordings, each as a whole or over time",
+        "emo-train": "Train a model on your labels, or adapt a ready one",
         "emo-summary": "Sum up timelines by speaker, with alerts and pages",
         "emo-live": "Label audio as it arrives, from a pipe or a microphone",
-        "emo-xval": "Cross-validate a recogniser on held-out speakers",
+        "emo-xval": "Test how well training will do on new speakers",
     },
     "Recognise speakers": {
-        "spk-cascade": "Train on speakers, enrol more, and identify them",
+        "spk-cascade": "Train on speakers and identify them, or find who speaks when",
     },
     "Measure": {
-        "emo-results": "Measure predictions, and compare two systems",
-        "emo-combine": "Combine the scores of several systems",
-        "emo-report": "Set out a recipe's tables and figures",
+        "emo-results": "Report how good predictions are, or compare two models",
+        "emo-combine": "Combine several models' predictions",
+        "emo-report": "Lay out a recipe's results as in its paper",
     },
     "Prepare data": {
-        "emo-prep": "List a corpus's recordings and labels in a manifest",
-        "emo-select": "Keep some utterances of a manifest or features",
-        "emo-featx": "Compute features",
+        "emo-prep": "Make a manifest: a table of recordings and their labels",
+        "emo-select": "Keep some utterances, as for a training or test set",
+        "emo-featx": "Compute features, such as MFCCs and pitch",
         "emo-norm": "Normalise features by speaker, utterance or set",
         "emo-synth": "Write a synthetic corpus, for trying things out",
     },
     "Build HMMs and hybrids step by step": {
         "emo-hinit": "Make a first HMM for each class",
         "emo-herest": "Train HMMs by Baum-Welch, or adapt them",
-        "emo-sphmm": "Add suprasegmental HMMs of prosody",
-        "emo-align": "Find each frame's state",
+        "emo-sphmm": "Add a model of prosody to HMMs",
+        "emo-align": "Find the HMM state of every frame",
         "emo-rbmtrain": "Pre-train a deep belief network",
-        "emo-finetune": "Put a network in place of the Gaussians",
+        "emo-finetune": "Put a neural network in place of the HMMs' Gaussians",
         "emo-estimate": "Estimate how long networks will take to train",
     },
     "Inspect and convert files": {
         "emo-info": "Say what a file holds and which commands made it",
-        "emo-convert": "Convert to and from HTK, Kaldi and Praat",
+        "emo-convert": "Convert to and from HTK, Kaldi, Praat and RTTM",
     },
 }
 
@@ -86,7 +86,8 @@ class _Toolkit(Group):
 
 
 _EXAMPLES = (
-    "emotk train labels.csv -o model.h5 && emotk decode model.h5 call.mp3",
+    "emotk decode ready clip.wav",
+    "emotk train labels.csv -o model.h5 && emotk decode model.h5 clip.wav",
     "emotk cascade train train.csv -o speakers.h5",
     "emotk decode --help",
 )
@@ -103,7 +104,11 @@ _EXAMPLES = (
 def main(context: click.Context) -> None:
     """Recognise emotion in speech, and speakers in emotional speech.
 
-    Each command has a name of its own too: emotk decode is emo-decode, and emotk cascade is spk-cascade.
+    To label recordings at once, use decode with a model that comes with emotk: ready, or ready-lite, which
+    downloads nothing. To learn from your own labels, use train.
+
+    Each command has its own --help, and also a name of its own: emotk decode is emo-decode, and emotk cascade is
+    spk-cascade.
     """
     if context.invoked_subcommand is None:
         click.echo(context.get_help())

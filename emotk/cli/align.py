@@ -19,7 +19,14 @@ from emotk.errors import count
 @options.scheduler
 @options.output("the alignment")
 def main(model: str, features: str | None, output: str, **settings: Any) -> None:
-    """Find the state of every frame, on the best path through the HMM of the utterance's own class."""
+    """Find the HMM state of every frame, by forced alignment with the HMM of the utterance's true class.
+
+    You get an alignment file. emo-finetune can train a network on it, and emo-convert can write it for HTK or
+    Praat.
+
+    MODEL is a file from emo-herest or emo-finetune, and FEATS is labelled features from emo-featx. Either may be -
+    to read a pipe.
+    """
     outputs.check(output, "alignment")
     hmms = loading.load(model, "model")
     alignment = emotk.align(hmms, loading.load_features(features, hmms.by[-1]), **settings)

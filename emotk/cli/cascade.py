@@ -25,53 +25,76 @@ def _forced(text: str) -> dict[str, str]:
 @command(
     "spk-cascade train",
     "spk-cascade train train.csv -o speakers.h5",
-    "spk-cascade train train.csv --system paper --stages emotion,speaker -o two-stage.h5",
+    "spk-cascade train train.csv --system paper -o paper.h5",
 )
 @click.argument("manifest")
-@click.option("--system", type=click.Choice(defaults.SYSTEMS), default=defaults.SYSTEMS[0], help="See above.")
+@click.option(
+    "--system", type=click.Choice(defaults.SYSTEMS), default=defaults.SYSTEMS[0], help="The method to use."
+)
 @click.option(
     "--stages",
     type=click.Choice(defaults.STAGES),
     metavar="STAGES",
-    show_default="all three",
-    help="See above.",
+    show_default="gender,emotion,speaker",
+    help="What the model decides on its way to the speaker.",
 )
 @click.option(
-    "--kind", metavar="KIND", show_default="the system's", help="Acoustic features, as for emo-featx."
+    "--kind",
+    metavar="KIND",
+    show_default="the system's usual kind",
+    help="The kind of acoustic features, as for emo-featx.",
 )
 @click.option(
     "--mixtures",
     type=options.MIXTURES,
-    show_default=f"{defaults.SPEAKER_MIXTURES}; paper: {defaults.PAPER_MIXTURES}",
-    help="Gaussians in a mixture.",
+    show_default=f"{defaults.SPEAKER_MIXTURES}, or {defaults.PAPER_MIXTURES} with --system paper",
+    metavar="N",
+    help="The number of Gaussians in each mixture.",
 )
 @click.option(
-    "--passes", type=options.POSITIVE, default=defaults.CASCADE_PASSES, help="At each number of them."
+    "--passes",
+    type=options.POSITIVE,
+    default=defaults.CASCADE_PASSES,
+    metavar="N",
+    help="The number of training passes after each doubling of the Gaussians.",
 )
-@click.option("--states", type=options.STATES, default=defaults.PAPER_STATES, help="In the paper's HMMs.")
+@click.option(
+    "--states",
+    type=options.STATES,
+    default=defaults.PAPER_STATES,
+    metavar="N",
+    help="With --system paper, the number of states in each HMM.",
+)
 @options.alpha
-@options.augmentation("chosen by the system")
+@options.augmentation(f"{defaults.SPEAKER_COPIES}, or 0 with --system paper")
 @options.rate
 @options.channel
 @options.skip_bad
 @options.seed
 @options.jobs
 @options.scheduler
-@options.output("the cascade")
+@options.output("the model")
 def train(manifest: str, output: str, **settings: Any) -> None:
-    """Train on MANIFEST's speakers, and on their gender and emotion if it has those columns.
+    """Train a model that recognises the speakers in your recordings.
+
+    You get one file, called a cascade, for spk-cascade identify and enrol. MANIFEST is a CSV or .xlsx table with
+    the columns path and speaker, or features from emo-featx. If it has the columns gender and emotion, the model
+    learns those too.
 
     \b
-    default  one universal mixture adapted to each speaker and emotion; it sums over the stages
-    paper    Shahin's ergodic HMMs and SPHMMs; each stage decides for the next
+    --system chooses the method:
+      default  The more accurate one, which also copes with noise and
+               telephones. It weighs every gender and emotion at once.
+      paper    The HMMs of Shahin's paper. Each stage makes a decision, which
+               chooses the HMMs of the next stage.
 
     \b
-    STAGES                  in the paper
-    gender,emotion,speaker  approach 2
-    emotion+speaker         approach 1, which decides both at once
-    gender,speaker          experiment 1
-    emotion,speaker         experiment 2
-    speaker                 experiment 3
+    --stages takes one of these, shown with the paper's name for it:
+      gender,emotion,speaker  Approach 2
+      emotion+speaker         Approach 1, which decides both at once
+      gender,speaker          Experiment 1
+      emotion,speaker         Experiment 2
+      speaker                 Experiment 3
     """
     outputs.check(output, "cascade")
     cascade = emotk.train_cascade(loading.load_data([manifest]), **settings)
@@ -81,29 +104,35 @@ def train(manifest: str, output: str, **settings: Any) -> None:
 
 @command(
     "spk-cascade identify",
-    "spk-cascade identify speakers.h5 call.mp3 --false-accept 0.05",
-    "spk-cascade identify speakers.h5 meeting.wav --timeline --html meeting.html",
+    "spk-cascade identify speakers.h5 clip.wav --false-accept 0.05",
+    "spk-cascade identify speakers.h5 call.wav --timeline --html call.html",
     "spk-cascade identify speakers.h5 test.csv | emo-results -",
-    "spk-cascade identify paper.h5 test.csv --alpha sweep | emo-results - --by alpha",
+    "spk-cascade identify paper.h5 test.csv --alpha sweep -o sweep.csv",
 )
 @click.argument("model")
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @click.option(
     "--false-accept",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    metavar="RATE",
+    metavar="SHARE",
     show_default="never unknown",
-    help="Answer unknown, letting this share of strangers through.",
+    help="Answer unknown when no speaker matches well. Give the share of strangers' utterances that may "
+    "still be taken for a known speaker's, such as 0.05.",
 )
 @click.option(
     "--alpha",
     type=_alphas,
-    metavar="A,...|sweep",
+    metavar="WEIGHT,...|sweep",
     show_default="as trained",
-    help="A row for each; sweep is 0, 0.1, ... 1.",
+    help="For a model of --system paper: the weight of prosody, from 0 to 1. Each weight gives a row for "
+    "every utterance. sweep means 0 to 1 in steps of 0.1.",
 )
 @click.option(
-    "--force", type=_forced, metavar="COLUMN=right|wrong,...", help="Route by INPUT's own gender or emotion."
+    "--force",
+    type=_forced,
+    metavar="COLUMN=right|wrong,...",
+    help="For experiments: make a stage's decision always right or always wrong, as in "
+    "gender=right,emotion=wrong. INPUT must have those labels.",
 )
 @decoding.timeline_options
 @options.moved_encoder
@@ -120,7 +149,16 @@ def identify(
     force: dict[str, str] | None,
     **settings: Any,
 ) -> None:
-    """Name the speaker, gender and emotion of each utterance of INPUT: audio, folders, manifests or features."""
+    """Say which of a model's speakers is talking in each recording.
+
+    You get a table with a row for each utterance, which is one audio file or one row of a manifest. The row names
+    the most probable speaker, and also the gender and emotion if the model learnt them. Somebody is always named,
+    unless you give --false-accept. For a call or a meeting, add --timeline.
+
+    MODEL is a file from spk-cascade train or enrol. INPUT is audio files, folders of them, manifests (CSV or .xlsx
+    tables with a column named path), or features from emo-featx. If you have no model of the speakers, use
+    spk-cascade diarise.
+    """
     from emotk.systems.cascade.identify import configure
 
     request = decoding.Decoding.checked(settings, list(inputs))
@@ -137,16 +175,26 @@ def identify(
 @click.argument("model")
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @click.option(
-    "--speaker", metavar="NAME", show_default="INPUT's speaker column", help="Whose all of INPUT is."
+    "--speaker",
+    metavar="NAME",
+    show_default="INPUT's speaker column",
+    help="The name of the one person who speaks in all of INPUT.",
 )
 @options.moved_encoder
 @options.channel
 @options.skip_bad
 @options.jobs
 @options.scheduler
-@options.output("the larger cascade")
+@options.output("the model with the new speakers")
 def enrol(model: str, inputs: tuple[str, ...], output: str, **settings: Any) -> None:
-    """Add speakers to MODEL, leaving the others as they are. INPUT needs no gender or emotion labels."""
+    """Add new speakers to a model, without training it again.
+
+    You get a model that knows the new speakers as well as the old ones, who stay as they were. The output may be
+    MODEL itself.
+
+    MODEL is a file from spk-cascade train or enrol. INPUT is the new speakers' audio files or folders, or a
+    manifest with the columns path and speaker. It needs no labels of gender or emotion.
+    """
     outputs.check(output, "cascade")
     with outputs.taking_turns(output, model):
         before = loading.load(model, "cascade")
@@ -167,7 +215,7 @@ def enrol(model: str, inputs: tuple[str, ...], output: str, **settings: Any) -> 
     "--speakers",
     default="auto",
     metavar="N|auto",
-    help="How many people speak in each recording. State it if you know it, since auto can miscount.",
+    help="The number of people in each recording. Give it if you know it, since auto can miscount.",
 )
 @options.channel
 @options.skip_bad
@@ -175,10 +223,14 @@ def enrol(model: str, inputs: tuple[str, ...], output: str, **settings: Any) -> 
 @options.scheduler
 @options.output("the turns: a manifest, or RTTM if the name ends in .rttm")
 def diarise(inputs: tuple[str, ...], output: str, **settings: Any) -> None:
-    """Find who speaks when in INPUT: audio files, folders or manifests. It needs no model and no enrolment.
+    """Find who speaks when, among people whom no model knows.
 
-    You get a manifest with a row for each turn, which other commands read as they would a set of clips. The
-    speakers of call.wav are named call_s1, call_s2 and so on, in the order in which they first speak.
+    You get a manifest with a row for each turn: its recording, its start and end in seconds, and its speaker. Other
+    commands read each turn as an utterance. The speakers of call.wav are named call_s1, call_s2 and so on, in the
+    order in which they first speak.
+
+    INPUT is audio files, folders of them, or manifests. To get emotions and speakers in one step, use emo-decode
+    --timeline --speakers.
     """
     kind = "rttm" if output.lower().endswith(".rttm") else "manifest"
     outputs.check(output, kind)
@@ -191,8 +243,13 @@ def diarise(inputs: tuple[str, ...], output: str, **settings: Any) -> None:
 
 main = group(
     "spk-cascade",
-    "Identify speakers in emotional speech, or find who speaks when.",
+    """Recognise speakers, even when they speak with emotion.
+
+    To name people, train a model on their recordings and then identify them. To tell apart people whom no model
+    knows, use diarise. Each command has its own --help.
+    """,
     [train, identify, enrol, diarise],
     "spk-cascade train train.csv -o speakers.h5",
-    "spk-cascade identify speakers.h5 call.mp3",
+    "spk-cascade identify speakers.h5 clip.wav",
+    "spk-cascade diarise call.wav --speakers 2",
 )

@@ -12,20 +12,33 @@ from emotk.errors import count
 @command(
     "emo-combine",
     "emo-combine one.csv other.csv | emo-results -",
-    "emo-combine context*.h5 --method paper -o all.h5",
+    "emo-combine one.h5 other.h5 --method stack -o both.csv",
 )
 @click.argument("scores", nargs=-1, required=True)
-@click.option("--method", type=click.Choice(defaults.METHODS), default=defaults.METHODS[0], help="See above.")
+@click.option(
+    "--method",
+    type=click.Choice(defaults.METHODS),
+    default=defaults.METHODS[0],
+    help="How to combine the models.",
+)
 @options.score_format
 @options.output("the predictions")
 def main(scores: tuple[str, ...], method: str, output: str, score_format: str | None) -> None:
-    """Combine systems that have scored the same utterances, joining them by id and label.
+    """Combine several models' predictions of the same utterances. The result is often more accurate than any one of
+    them.
+
+    SCORES is two or more files from emo-decode or emo-xval. Their rows are matched by id. You get predictions of
+    the same form, which emo-results can measure.
 
     \b
-    mean   the average of their probabilities, or of their numbers and intervals
-    paper  the sum of validation UAR x P(i), where P(i) = 1 / sum_j (a_i / a_j) of activations a
-    stack  a logistic regression fitted on their validation scores (emo-decode --valid)
-    The last two need full score tables: emo-decode -o scores.h5.
+    --method chooses how:
+      mean   Average the probabilities, or the numbers and their intervals.
+      paper  Weigh each model by its recall on validation data, as Le and
+             Mower Provost's paper on hybrid DBN-HMMs does.
+      stack  Learn how to weigh them, by logistic regression on validation
+             data.
+
+    For paper and stack, make each file with emo-decode --valid valid.csv -o scores.h5, which keeps the raw scores.
     """
     kind = outputs.check_scores(output, score_format)
     combined = emotk.combine([loading.load(name, "scores", "predictions") for name in scores], method=method)

@@ -12,7 +12,7 @@ from emotk.cli._command import command
 
 @command(
     "emo-convert",
-    "emo-convert hmm.h5 --to htk -o htk/ && emo-convert test.h5 --to htk -o htk/",
+    "emo-convert hmm.h5 --to htk -o htk/",
     "emo-convert -S train.scp -I labels.mlf -C hcopy.cfg --to h5 -o train.h5",
     "emo-convert data/train --to csv -o train.csv",
     "emo-convert *.TextGrid --to csv -o labels.csv",
@@ -20,22 +20,38 @@ from emotk.cli._command import command
 )
 @click.argument("inputs", metavar="IN...", nargs=-1)
 @click.option(
-    "--to", type=click.Choice(defaults.FORMATS, case_sensitive=False), required=True, help="See above."
+    "--to",
+    type=click.Choice(defaults.FORMATS, case_sensitive=False),
+    required=True,
+    help="The format to write.",
 )
-@click.option("--by", default=defaults.BY, metavar="COLUMN", help="The labels in an MLF.")
+@click.option(
+    "--by",
+    default=defaults.BY,
+    metavar="COLUMN",
+    help="The column that holds the labels of a master label file, when one is read or written.",
+)
 @options.htk
 @options.stream
 @options.output("the file or folder")
 def main(inputs: tuple[str, ...], to: str, output: str, **settings: Any) -> None:
-    """Convert to and from the files of HTK, Kaldi and Praat, and RTTM. Other commands read those directly too.
+    """Convert between emotk's files and those of HTK, Kaldi, Praat and diarisation tools (RTTM).
+
+    Use it to take your data or results to those tools. emotk's commands read their files directly, so converting
+    the other way is optional.
 
     \b
-    htk       features, a GMM-HMM, a manifest, an alignment or predictions, to a folder
-    kaldi     features or a manifest, to a data folder
-    textgrid  a manifest, an alignment or a timeline, to a folder with one for each recording
-    rttm      a manifest or a timeline with speakers, to one file of their turns
-    h5        parameter files, an MMF, or Kaldi's features
-    csv       a Kaldi data folder, TextGrids, RTTM, or a script file of audio, to a manifest
+    --to chooses what you get from the files IN:
+      htk       A folder of HTK's files, from features, a GMM-HMM, a manifest,
+                an alignment or predictions.
+      kaldi     A Kaldi data folder, from features or a manifest.
+      textgrid  A folder with a TextGrid for each recording, from a manifest,
+                an alignment or a timeline.
+      rttm      One file of speakers' turns, from a manifest or a timeline.
+      h5        emotk's features or model, from HTK's feature files, its model
+                file (MMF) or Kaldi's features.
+      csv       A manifest, from a Kaldi data folder, TextGrids, RTTM or an HTK
+                script file of audio.
     """
     from emotk.storage import HDF5_KINDS
 

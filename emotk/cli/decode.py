@@ -12,15 +12,19 @@ from emotk.errors import count
 
 @command(
     "emo-decode",
-    "emo-decode model.h5 call.mp3",
-    "emo-select all.h5 --where speaker=03 | emo-decode hmm.h5 - | emo-results -",
-    "emo-decode model.h5 call.wav --timeline --speakers 2 -o call.csv",
-    "emo-decode model.h5 meeting.m4a --timeline --html meeting.html -o meeting.TextGrid",
+    "emo-decode ready clip.wav",
+    "emo-decode ready-lite clips/ --classes anger,neutral -o predictions.csv",
+    "emo-decode ready call.wav --timeline --speakers 2 --html call.html",
+    "emo-decode ready calls/ --timeline --channel each -o timelines.csv",
+    "emo-decode model.h5 test.csv | emo-results -",
 )
 @click.argument("model")
 @click.argument("inputs", metavar="INPUT...", nargs=-1)
 @click.option(
-    "--valid", metavar="INPUT", help="Held-out data, which calibrates the probabilities; h5 keeps its scores."
+    "--valid",
+    metavar="INPUT",
+    help="Labelled utterances that the model was not trained on. They calibrate its probabilities, or move "
+    "its numbers onto their scale. An h5 output keeps their scores for emo-combine.",
 )
 @options.classes
 @options.label_map
@@ -30,7 +34,8 @@ from emotk.errors import count
     "--alpha",
     type=click.FloatRange(0, 1),
     show_default="as trained",
-    help="The weight of prosody in an SPHMM.",
+    metavar="WEIGHT",
+    help="For a model from emo-sphmm: the weight of prosody, against the acoustic HMMs.",
 )
 @decoding.timeline_options
 @options.htk
@@ -42,9 +47,19 @@ from emotk.errors import count
 @options.scheduler
 @decoding.output_options
 def main(model: str, inputs: tuple[str, ...], valid: str | None, **settings: Any) -> None:
-    """Label each utterance of INPUT, which is audio files, folders, manifests or features.
+    """Recognise the emotion in recordings.
 
-    MODEL is any recogniser. Each row has the most probable label, and every label's probability.
+    You get a table with a row for each utterance, which is one audio file or one row of a manifest. The row has the
+    most probable class, and the probability of every class. A model of numbers, such as arousal, gives each number
+    with a 90% interval. For a call or a meeting, add --timeline.
+
+    MODEL is ready, ready-lite, or a model file such as emo-train writes. Both ready models know anger, disgust,
+    fear, happiness, neutral and sadness. ready is the more accurate, and downloads Whisper's encoder on first use.
+    ready-lite is quicker and downloads nothing.
+
+    INPUT is audio files, folders of them, manifests (CSV or .xlsx tables with a column named path), or features
+    from emo-featx. Give - to read a pipe. If a manifest has the true labels, emo-results can measure the
+    predictions.
     """
     request = decoding.Decoding.checked(settings, [*inputs, valid] if valid else list(inputs))
     recogniser = loading.load(model, "model", "cascade")

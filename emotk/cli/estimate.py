@@ -5,6 +5,7 @@ import click
 import emotk
 from emotk import defaults
 from emotk.cli import _loading as loading
+from emotk.cli import _networks as networks
 from emotk.cli import _options as options
 from emotk.cli import _outputs as outputs
 from emotk.cli._command import command
@@ -18,27 +19,40 @@ def _duration(seconds: float) -> str:
     return f"{seconds:.0f} s"
 
 
-@command(
-    "emo-estimate",
-    "emo-estimate train.csv --contexts 11,37 --layers 5x1024 --gaussian-epochs 225 --epochs 75",
-)
+@command("emo-estimate", "emo-estimate train.csv --contexts 11,37 --layers 5x1024 --epochs 75")
 @click.argument("manifest")
-@click.option("--kind", default=defaults.KIND, help="The networks' features.")
+@click.option(
+    "--kind",
+    default=defaults.KIND,
+    metavar="KIND",
+    help="The kind of features that the networks will read, as for emo-featx.",
+)
 @click.option(
     "--contexts",
-    type=options.sizes,
+    type=networks.sizes,
     default=str(defaults.CONTEXT),
     metavar="N,...",
-    help="One pre-training each.",
+    help="The number of neighbouring frames that each network will see at once. Each number is one network "
+    "to pre-train.",
 )
-@click.option("--systems", type=options.POSITIVE, default=1, help="Fine-tunings of each context.")
-@options.schedule
-@options.max_epochs
-@options.epoch_frames
+@click.option(
+    "--systems",
+    type=options.POSITIVE,
+    default=1,
+    metavar="N",
+    help="How many times each pre-trained network will be fine-tuned.",
+)
+@networks.schedule
+@networks.max_epochs
+@networks.epoch_frames
 @options.device
 @options.jobs
 def main(manifest: str, **settings: Any) -> None:
-    """Estimate how long emo-rbmtrain and emo-finetune will take on MANIFEST, by timing a few steps here."""
+    """Estimate how long emo-rbmtrain and emo-finetune will take on this computer.
+
+    Use it before a long run. It times a few steps of training, and prints a range of times for all the networks
+    together. MANIFEST is the table of the training recordings.
+    """
     frames, pretraining, (least, most) = emotk.estimate(loading.load(manifest, "manifest"), **settings)
     outputs.show(
         f"Time estimate: {_duration(pretraining + least)} to {_duration(pretraining + most)} for all the networks, "

@@ -21,15 +21,22 @@ def _option(setting: Field[Any]) -> Any:
 @command(
     "emo-featx",
     "emo-featx all.csv -o all.h5",
-    "emo-featx wav/ -C htk.cfg | emo-info -",
-    "emo-featx all.csv --kind FBANK+PITCH:filters=40 --kind MFCC_D:window=16,shift=7 -o two.h5",
+    "emo-featx clips/ -C htk.cfg -o all.h5",
+    "emo-featx all.csv --kind FBANK+PITCH:filters=40 --kind MFCC_D -o two.h5",
 )
 @click.argument("audio", nargs=-1)
 @click.option(
-    "--kind", multiple=True, metavar="KIND", show_default=defaults.KIND, help="Repeat it for more streams."
+    "--kind",
+    multiple=True,
+    metavar="KIND",
+    show_default=defaults.KIND,
+    help="The kind of features. Repeat this option for more streams.",
 )
 @click.option(
-    "-C", "--config", metavar="FILE", help="Settings from an HTK configuration; options override it."
+    "-C",
+    "--config",
+    metavar="FILE",
+    help="Take the settings from this HTK configuration file. Options override it.",
 )
 @options.lists
 @options.labels_to_map
@@ -44,17 +51,30 @@ def _option(setting: Field[Any]) -> Any:
 @options.output("the features")
 @options.together(*map(_option, SETTINGS.values()))
 def main(audio: tuple[str, ...], output: str, **settings: Any) -> None:
-    """Compute features of AUDIO: manifests, files or folders. Several manifests are several corpora.
+    """Compute acoustic features from recordings, frame by frame.
+
+    You get one HDF5 file with the features and labels of every utterance, for the commands that build HMMs and
+    hybrids. emo-train and emo-decode compute their own features, so they do not need this step.
+
+    AUDIO is audio files, folders of them, or manifests (CSV or .xlsx tables with a column named path). Several
+    manifests are several corpora.
 
     \b
-    A KIND is a base and qualifiers:
-      MFCC, FBANK, PLP                 as in HTK; with _E energy, _0 c0
-      PITCH                            log F0 and voicing
-      VOICE                            what emo-train reads: pitch, cepstra, bands and energy
-      PROSODY                          F0 level, range and slope, energy and voiced time in segments
-      LIBROSA_MEL, LIBROSA_MFCC, PYIN  as in librosa
-      _D deltas, _A accelerations, _Z less the utterance's mean
-    A+B puts two kinds in one stream. KIND:name=value,... sets options for that stream alone.
+    --kind starts with one of these:
+      MFCC, FBANK, PLP  Mel cepstra, log mel filter outputs or perceptual
+                        linear prediction, as HTK computes them.
+      PITCH             Log F0 and voicing.
+      VOICE             Pitch, cepstra, bands and energy, for emo-train.
+      PROSODY           The level, range and slope of F0, energy and voiced
+                        time, in segments of several frames, for emo-sphmm.
+      LIBROSA_MEL, LIBROSA_MFCC, PYIN
+                        As librosa computes them.
+
+    As in HTK, add _D for deltas, _A for accelerations, or _Z to subtract the utterance's mean. MFCC, FBANK and PLP
+    also take _E for energy and _0 for the zeroth cepstral coefficient.
+
+    Each --kind makes a stream, which is a set of features that a model can use by itself. FBANK+PITCH puts two
+    kinds into one stream. Options after a colon, as in FBANK:filters=40,window=32, apply to that stream alone.
     """
     outputs.check(output, "features")
     source = click.get_current_context().get_parameter_source

@@ -21,26 +21,45 @@ from emotk.errors import count
 @click.option(
     "--mixtures",
     type=options.MIXTURES,
-    show_default="the model's",
-    help="Gaussians in each state.",
+    show_default="as many as MODEL has",
+    metavar="N",
+    help="The number of Gaussians that each state should end with. A state with few frames gets fewer.",
 )
-@click.option("--passes", type=options.POSITIVE, default=defaults.PASSES, help="At each number of Gaussians.")
+@click.option(
+    "--passes",
+    type=options.POSITIVE,
+    default=defaults.PASSES,
+    metavar="N",
+    help="The number of training passes at each number of Gaussians.",
+)
 @click.option(
     "--map",
     "relevance",
     type=options.ABOVE_ZERO,
-    metavar="R",
-    help="Adapt only the means: (sum of frames + R x old mean) / (frames + R).",
+    metavar="FRAMES",
+    help="Adapt only the means, by maximum a posteriori (MAP) estimation. Each old mean counts as much as "
+    "this many frames of new data, so a larger number changes the model less.",
 )
 @click.option(
-    "--weight-floor", type=options.ABOVE_ZERO, default=defaults.WEIGHT_FLOOR, help="The least mixture weight."
+    "--weight-floor",
+    type=options.ABOVE_ZERO,
+    default=defaults.WEIGHT_FLOOR,
+    metavar="WEIGHT",
+    help="The smallest weight that a Gaussian may have in its mixture.",
 )
 @options.htk
 @options.jobs
 @options.scheduler
 @options.output("the model")
 def main(model: str, features: str | None, output: str, **settings: Any) -> None:
-    """Train HMMs by Baum-Welch, doubling their Gaussians until there are enough."""
+    """Train HMMs by Baum-Welch re-estimation, as HTK's HERest does.
+
+    You get a GMM-HMM for emo-decode. With --mixtures, the Gaussians in each state are doubled and trained again
+    until there are that many. With --map, a trained model is adapted to new data.
+
+    MODEL is a file from emo-hinit or emo-herest, and FEATS is labelled features from emo-featx. Either may be - to
+    read a pipe.
+    """
     outputs.check(output, "model")
     hmms = loading.load(model, "model")
     trained = emotk.reestimate(hmms, loading.load_features(features, hmms.by[-1]), **settings)

@@ -27,25 +27,32 @@ if TYPE_CHECKING:
     "emo-live",
     "emo-live ready --microphone",
     "ffmpeg -loglevel error -re -i call.mp3 -f wav - | emo-live ready-lite -",
-    "arecord -t raw -f S16_LE -r 16000 | emo-live model.h5 - --raw 16000 > rows.jsonl",
+    "arecord -t raw -f S16_LE -r 16000 | emo-live ready - --raw 16000",
 )
 @click.argument("model")
 @click.argument("source", metavar="[INPUT]", required=False)
 @click.option(
     "--raw",
     type=click.IntRange(defaults.MIN_RATE, defaults.MAX_RATE),
-    metavar="RATE",
-    help="INPUT has no header: it is mono 16-bit little-endian samples at this many Hz.",
+    metavar="HZ",
+    help="Read INPUT as mono 16-bit little-endian samples with no header, at this sample rate.",
 )
-@click.option("--microphone", is_flag=True, help="Listen to a microphone, in place of INPUT.")
+@click.option(
+    "--microphone",
+    is_flag=True,
+    help="Listen to a microphone, in place of INPUT. This needs the Python package sounddevice.",
+)
 @click.option(
     "--input-device",
     metavar="NAME",
-    show_default="the system's",
-    help="Which microphone: its number, or part of its name.",
+    show_default="the computer's usual one",
+    help="Which microphone to use. Give its number, or part of its name.",
 )
 @click.option(
-    "--channel", default="mix", metavar="N|mix", help="What to take from audio with several channels."
+    "--channel",
+    default="mix",
+    metavar="N|mix",
+    help="What to take from audio with several channels: channel N (from 1), or their mix.",
 )
 @options.classes
 @options.priors
@@ -60,11 +67,14 @@ def main(
     input_device: str | None,
     **settings: Any,
 ) -> None:
-    """Label speech as it arrives. INPUT is WAV from a pipe, and - is standard input. MODEL is any recogniser.
+    """Recognise emotion while the audio is still arriving, from a pipe or a microphone.
 
-    Each line of output is a JSON object with the start, end and label of a span of speech. While somebody speaks
-    there is a provisional row every half second. A row with "final": true follows within half a second of a pause.
-    Ctrl-C or the end of the input finishes the last span.
+    You get one JSON object on each line, with the start and end of a span of speech in seconds, its class, and the
+    probability of every class. While somebody speaks, a provisional line comes every half second. A line with
+    "final": true follows within half a second of a pause. Ctrl-C, or the end of the input, finishes the last span.
+
+    MODEL is ready, ready-lite, or a model file such as emo-train writes. INPUT is - for WAV on standard input, or
+    else a named pipe or a WAV file. Pass other formats through ffmpeg, as in the second example.
     """
     from emotk.data.live_input import LiveInput, import_sounddevice
     from emotk.formats.sound import Unreadable

@@ -8,15 +8,30 @@ from emotk.cli._command import command, log
 from emotk.errors import count
 
 
-@command("emo-norm", "emo-select all.h5 --where split=train | emo-norm - --by speaker -o train.h5")
+@command(
+    "emo-norm",
+    "emo-norm all.h5 --by speaker -o normalised.h5",
+    "emo-select all.h5 --fold 0/5 | emo-norm - --by set -o test.h5",
+)
 @click.argument("features", metavar="FEATS")
-@click.option("--by", required=True, metavar="speaker|utterance|set", help="Or any other label column.")
+@click.option(
+    "--by",
+    required=True,
+    metavar="speaker|utterance|set",
+    help="Which utterances are normalised together. set means the whole file. The name of any other column "
+    "serves too.",
+)
 @options.jobs
 @options.output("the features")
 def main(features: str, output: str, by: str, jobs: int | None) -> None:
-    """Give each dimension zero mean and unit variance within each group: (x - mean) / deviation.
+    """Normalise features to zero mean and unit variance, for each speaker, for each utterance or over the whole
+    file.
 
-    Training does not need it, as a model stores its training set's statistics. Split before normalising by set.
+    Use it to take differences between speakers or recordings out of FEATS, a file from emo-featx. Training does not
+    need it, because every model stores the mean and variance of its training data.
+
+    Divide the data into training and test sets before you normalise by set, so that neither learns anything of the
+    other.
     """
     outputs.check(output, "features")
     normalised = emotk.normalise(loading.load(features, "features"), by, jobs=jobs)

@@ -5,6 +5,7 @@ import click
 import emotk
 from emotk import defaults
 from emotk.cli import _loading as loading
+from emotk.cli import _networks as networks
 from emotk.cli import _options as options
 from emotk.cli import _outputs as outputs
 from emotk.cli._command import command, log
@@ -13,39 +14,55 @@ from emotk.errors import count
 
 @command(
     "emo-rbmtrain",
-    "emo-rbmtrain train.h5 --context 37 --layers 512,512 -o dbn.h5",
-    "emo-rbmtrain train.h5 | emo-finetune hmm.h5 train.h5 --dbn - --valid valid.h5 -o hybrid.h5",
+    "emo-rbmtrain train.h5 --context 11 --layers 512,512 -o dbn.h5",
+    "emo-finetune hmm.h5 train.h5 --dbn dbn.h5 --valid valid.h5 -o hybrid.h5",
 )
 @click.argument("features", metavar="FEATS")
 @click.option(
     "--context",
     type=options.POSITIVE,
-    show_default=options.CONTEXT,
-    help="Frames in a window; an odd number.",
+    show_default=networks.CONTEXT,
+    metavar="N",
+    help="The number of neighbouring frames that the network sees at once. It must be odd.",
 )
-@options.schedule
+@networks.schedule
 @click.option(
     "--gaussian-rate",
     type=options.ABOVE_ZERO,
     default=defaults.GAUSSIAN_RATE,
-    help="The first layer's learning rate.",
+    metavar="RATE",
+    help="The learning rate of the first hidden layer.",
 )
-@click.option("--rate", type=options.ABOVE_ZERO, default=defaults.BERNOULLI_RATE, help="The other layers'.")
+@click.option(
+    "--rate",
+    type=options.ABOVE_ZERO,
+    default=defaults.BERNOULLI_RATE,
+    metavar="RATE",
+    help="The learning rate of each later hidden layer.",
+)
 @click.option(
     "--initial-deviation",
     type=options.ABOVE_ZERO,
     default=defaults.INITIAL_DEVIATION,
-    help="Of the random weights.",
+    metavar="NUMBER",
+    help="The standard deviation of the random weights that training starts from.",
 )
 @click.option(
-    "--weight-cost", type=click.FloatRange(0), default=defaults.WEIGHT_COST, help="L2 penalty on weights."
+    "--weight-cost",
+    type=click.FloatRange(0),
+    default=defaults.WEIGHT_COST,
+    metavar="NUMBER",
+    help="The strength of the L2 penalty, which keeps the weights small.",
 )
-@options.descent
+@networks.descent
 @options.output("the DBN")
 def main(features: str, output: str, checkpoint: str | None, **settings: Any) -> None:
-    """Pre-train a deep belief network on windows of frames, a layer at a time. It needs no labels.
+    """Pre-train a deep belief network (DBN), as a start for emo-finetune.
 
-    Each RBM follows CD-1: the gradient is <h v> on the data less <h v> on its reconstruction.
+    Each hidden layer is trained in turn as a restricted Boltzmann machine (RBM), by contrastive divergence. You get
+    a file for emo-finetune's --dbn.
+
+    FEATS is features from emo-featx. They need no labels, so you can include unlabelled recordings.
     """
     with outputs.checkpointed(output, "dbn", checkpoint) as state:
         dbn = emotk.pretrain(loading.load(features, "features"), checkpoint=state, **settings)

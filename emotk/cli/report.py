@@ -18,7 +18,16 @@ from emotk.cli._command import command
 @options.export
 @options.output("the text")
 def main(recipe: str, scores: tuple[str, ...], html: str | None, export: str | None, output: str) -> None:
-    """Set a recipe's score files out as its paper's tables and figures, beside the paper's numbers."""
+    """Lay out a recipe's results as the tables and figures of its paper, beside the paper's own numbers.
+
+    The recipes run this as their last step. For any other predictions, use emo-results. SCORES is the files of
+    scores that the recipe wrote.
+
+    \b
+    The first argument names the recipe:
+      aibo  Le and Mower Provost's hybrid DBN-HMMs for emotion.
+      csd   Shahin's identification of speakers in emotional speech.
+    """
     from emotk.report import document
     from emotk.report.export import export_parts
 

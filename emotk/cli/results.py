@@ -11,9 +11,9 @@ from emotk.cli._command import command
 
 @command(
     "emo-results",
-    "emo-xval labels.csv | emo-results - --by gender --html report.html --export paper/",
-    "emo-decode model.h5 test.csv | emo-results - --thresholds",
-    "emo-xval labels.csv | emo-results - --doubts 30 --html check.html --audio labels.csv",
+    "emo-results predictions.csv --by gender --html report.html --export paper/",
+    "emo-decode ready test.csv | emo-results - --thresholds",
+    "emo-results predictions.csv --doubts 30 --html check.html --audio all.csv",
     "emo-results hybrid.csv --against gmm.csv",
     "emo-results timeline.csv --reference truth.rttm",
 )
@@ -22,39 +22,49 @@ from emotk.cli._command import command
     "--by",
     multiple=True,
     metavar="COLUMN",
-    help="Give the results of each group in this column, and test the gap between them. It may be repeated.",
+    help="Also give the results for each value of this column, such as gender, and test the gap between "
+    "them. You may repeat this option.",
 )
 @click.option(
     "--against",
     multiple=True,
     metavar="SCORES",
-    help="Test the difference from another system; repeat it to pool files.",
+    help="Test the difference from another model's predictions of the same utterances. Repeat this option "
+    "if they are in several files.",
 )
 @click.option(
-    "--thresholds", is_flag=True, help="Print precision and recall at thresholds, to set an alert by."
+    "--thresholds",
+    is_flag=True,
+    help="Print each class's precision and recall at several thresholds of probability. Use them to choose "
+    "emo-summary's --alert.",
 )
 @click.option("--confidence", is_flag=True, help="Print how the results vary with the model's confidence.")
 @click.option(
     "--doubts",
     metavar="N|P%",
-    help="List the labels that are most likely to be wrong: so many, or this share.",
+    help="List the labels that are most likely to be wrong. Give a number of utterances, or a share such "
+    "as 5%.",
 )
 @click.option(
     "--label",
     metavar="COLUMN",
-    help="Measure predicted_COLUMN against COLUMN: gender, emotion or one target.",
+    help="What to measure, if the predictions have several answers: a speaker model's gender or emotion, "
+    "or one of several predicted numbers.",
 )
 @click.option(
     "--reference",
     multiple=True,
     metavar="FILE",
-    help="Score timelines or turns by time against these true segments: a manifest, RTTM, a TextGrid or a folder.",
+    help="Measure timelines or speakers' turns by time, against these true segments. Give a manifest, "
+    "RTTM, a TextGrid or a folder of them. You may repeat this option.",
 )
 @click.option(
     "--collar",
     type=click.FloatRange(min=0),
     metavar="SECONDS",
-    help="With --reference, do not score so long on each side of its borders; 0.25 is usual.",
+    show_default="0",
+    help="With --reference, leave out this much time on each side of every true boundary. Papers often use "
+    "0.25.",
 )
 @options.label_map
 @options.raters
@@ -63,14 +73,31 @@ from emotk.cli._command import command
     "--audio",
     multiple=True,
     metavar="INPUT",
-    help="Put the recordings whose labels are in doubt INTO the page, from this manifest, folder or score file.",
+    help="Add a player to the page for each label in doubt. The page then contains that audio. Give the "
+    "manifest, folder or h5 scores that have the recordings.",
 )
 @options.channel
 @click.option("--title", default="Results", help="The page's title.")
-@click.option("--model-name", metavar="TEXT", help="What the report calls the model.")
-@click.option("--data-name", metavar="TEXT", help="What the report calls the data.")
+@click.option(
+    "--model-name",
+    metavar="TEXT",
+    show_default="what the predictions say",
+    help="What the report calls the model.",
+)
+@click.option(
+    "--data-name",
+    metavar="TEXT",
+    show_default="what the predictions say",
+    help="What the report calls the data.",
+)
 @options.export
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, as -o x.json does; rates are fractions.")
+@click.option(
+    "--json",
+    "as_json",
+    is_flag=True,
+    help="Write JSON in place of text, as an output that ends in .json does. It has fractions where the "
+    "text has percentages.",
+)
 @options.seed
 @options.output("the text or JSON")
 def main(
@@ -90,14 +117,18 @@ def main(
     output: str,
     **settings: Any,
 ) -> None:
-    """Say how good some predictions are.
+    """Measure how good some predictions are, and write a report.
 
-    SCORES is the output of emo-xval or emo-decode, or any table with the columns `predicted` and `reference`.
-    Several files are pooled. The main figure is UAR, the mean of the classes' recalls. An utterance without a
-    decision is an error. The page, the export and JSON have every section, whichever ones are printed.
+    You get the unweighted average recall (UAR), which is the mean of the classes' recalls, with a 95% interval.
+    Accuracy, each class's precision and F1, and the confusion matrix follow. An utterance that got no prediction
+    counts as wrong. The page, the export and the JSON have more sections than the printed report.
 
-    Numbers, in the columns predicted_NAME and reference_NAME, get CCC, Pearson's r and RMSE. With several raters'
-    votes, the report also sets the model beside a single rater.
+    SCORES is the output of emo-xval or emo-decode, or any table with the columns predicted and reference (the true
+    label). Give - to read a pipe. Several files are measured as one.
+
+    Predicted numbers get the concordance correlation (CCC), Pearson's r and the root mean square error (RMSE).
+    Their columns are named like predicted_valence and reference_valence. If several raters gave the labels, the
+    report also compares the model with a single rater.
     """
     from emotk.evaluation.doubts import SHOWN
     from emotk.report import results as report

@@ -20,27 +20,49 @@ def _fold(text: str) -> tuple[int, int]:
 
 @command(
     "emo-select",
-    "emo-select all.h5 --where speaker=03,08 --where 'text!=a01' -o some.h5",
-    "emo-select all.h5 --fold 0/5 --invert | emo-hinit - -o init.h5",
+    "emo-select all.csv --where speaker=03,08 --where 'text!=a01' -o some.csv",
+    "emo-select all.h5 --fold 0/5 -o test.h5",
+    "emo-select all.h5 --fold 0/5 --invert -o train.h5",
 )
-@click.argument("data", metavar="FEATS")
+@click.argument("data", metavar="INPUT")
 @click.option(
-    "--where", multiple=True, metavar="COLUMN[!]=A,B", help="Keep rows with, or without, these values."
+    "--where",
+    multiple=True,
+    metavar="COLUMN[!]=A,B",
+    help="Keep the utterances that have one of these values in the column, or with != none of them. A "
+    "value that no utterance has is an error. If you repeat this option, every condition must hold.",
 )
 @click.option(
-    "--fold", type=_fold, metavar="I/K", help="Keep groups I, I + K, ... in sorted order, counting from 0."
+    "--fold",
+    type=_fold,
+    metavar="I/K",
+    help="Deal the sorted groups into K folds in turn, and keep fold I, counted from 0.",
 )
 @click.option(
-    "--block", type=_fold, metavar="I/K", help="Keep the I-th of K runs of groups; 0/2 is the first half."
+    "--block",
+    type=_fold,
+    metavar="I/K",
+    help="Cut the sorted groups into K blocks of neighbours, and keep block I, counted from 0. 0/2 is the "
+    "first half.",
 )
-@click.option("--sample-groups", type=options.POSITIVE, metavar="N", help="Keep N groups at random.")
-@click.option("--group", default=defaults.GROUP, metavar="COLUMN", help="What makes a group.")
-@click.option("--invert", is_flag=True, help="Keep the other groups; with --where alone, the other rows.")
+@click.option("--sample-groups", type=options.POSITIVE, metavar="N", help="Keep N groups, chosen at random.")
+@click.option(
+    "--group", default=defaults.GROUP, metavar="COLUMN", help="The column whose values are the groups."
+)
+@click.option(
+    "--invert", is_flag=True, help="Keep the other groups. With --where alone, keep the other utterances."
+)
 @options.labels_to_map
 @options.seed
 @options.output("the subset")
 def main(data: str, output: str, **settings: Any) -> None:
-    """Keep some utterances of a feature file or a manifest. A value that matches nothing is an error."""
+    """Keep some of the utterances in a manifest or a file of features. Use it to make training, validation and test
+    sets.
+
+    You get a file of the same kind as INPUT. Give - to read a pipe. --where chooses utterances by their
+    labels. --fold, --block and --sample-groups then choose whole groups among those, and a group is one speaker
+    unless you give --group.
+    """
     from emotk.storage import output_kind
 
     whole = loading.load(data, "features", "manifest")

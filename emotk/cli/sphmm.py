@@ -14,23 +14,44 @@ from emotk.errors import count
 @command(
     "emo-sphmm",
     "emo-featx train.csv --kind MFCC_D --kind PROSODY -o train.h5",
-    "emo-hinit train.h5 --states 9 --topology ergodic | emo-herest - train.h5 --mixtures 4 -o hmm.h5",
-    "emo-sphmm hmm.h5 train.h5 | emo-decode - call.wav",
+    "emo-hinit train.h5 --states 9 --topology ergodic -o first.h5",
+    "emo-herest first.h5 train.h5 --mixtures 4 -o hmm.h5",
+    "emo-sphmm hmm.h5 train.h5 -o sphmm.h5",
 )
 @click.argument("model")
 @click.argument("features", metavar="FEATS")
 @options.alpha
 @click.option(
-    "--states", type=options.STATES, default=defaults.PROSODIC_STATES, help="Suprasegmental states."
+    "--states",
+    type=options.STATES,
+    default=defaults.PROSODIC_STATES,
+    metavar="N",
+    help="The number of states in each HMM of prosody.",
 )
-@click.option("--mixtures", type=options.MIXTURES, default=defaults.PAPER_MIXTURES, help="Gaussians in each.")
-@click.option("--passes", type=options.POSITIVE, default=defaults.PASSES, help="At each number of Gaussians.")
+@click.option(
+    "--mixtures",
+    type=options.MIXTURES,
+    default=defaults.PAPER_MIXTURES,
+    metavar="N",
+    help="The number of Gaussians in each of those states.",
+)
+@click.option(
+    "--passes",
+    type=options.POSITIVE,
+    default=defaults.PASSES,
+    metavar="N",
+    help="The number of training passes at each number of Gaussians.",
+)
 @options.jobs
 @options.output("the model")
 def main(model: str, features: str, output: str, **settings: Any) -> None:
-    """Train suprasegmental HMMs on the PROSODY stream of FEATS, on top of MODEL's acoustic ones.
+    """Add a model of prosody to trained HMMs, which makes them suprasegmental HMMs (SPHMMs).
 
-    A class's activation becomes (1 - alpha) x acoustic + alpha x prosodic, each per observation.
+    Each class gets a second HMM, of pitch, energy and voiced time in segments of about 200 ms. You get one model
+    for emo-decode, which weighs both HMMs of each class.
+
+    MODEL is a file from emo-herest. FEATS is labelled features from emo-featx, with both MODEL's kind and the kind
+    PROSODY.
     """
     outputs.check(output, "model")
     trained = emotk.add_prosody(loading.load(model, "model"), loading.load(features, "features"), **settings)

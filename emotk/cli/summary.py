@@ -11,8 +11,8 @@ from emotk.errors import count
 @command(
     "emo-summary",
     "emo-decode ready call.wav --timeline --speakers 2 | emo-summary - --text",
-    "emo-summary timelines/ --alert anger=0.7 -o summary.csv --html pages/",
-    "emo-summary ratings.csv --alert 'valence<2'",
+    "emo-summary timelines.csv --alert anger=0.7 -o summary.csv --html pages/",
+    "emo-summary rated-timelines.csv --alert 'valence<2'",
 )
 @click.argument("timelines", metavar="TIMELINE...", nargs=-1, required=True)
 @pages.alert
@@ -28,13 +28,15 @@ def main(
     jobs: int | None,
     output: str,
 ) -> None:
-    """Sum up timelines, with a row for each recording and speaker. Use it to find the calls worth hearing.
+    """Sum up timelines, with a row for each speaker in each recording. Use it to find the calls that are worth
+    hearing.
 
-    TIMELINE is what emo-decode --timeline or emo-live wrote, or decoded turns of speakers. It may be a folder of such
-    files, or - for a pipe.
+    A row has the speaker's talk time in seconds, each class's share of that time, and each class's longest and
+    strongest stretch. For a model of numbers, it has their mean, range and extremes. Each --alert adds when, and
+    for how long, the alert held.
 
-    A row has the speaker's talk time, each label's share of it, and each label's longest and strongest stretch. For a
-    model of numbers it has their mean, range and extremes. Each --alert adds when and for how long it held.
+    TIMELINE is a file from emo-decode --timeline or emo-live, a folder of such files, or - to read a pipe. Turns
+    from spk-cascade diarise serve too, once emo-decode has labelled them.
     """
     from emotk.tasks.summary.sources import read_recordings
 

@@ -12,23 +12,29 @@ from emotk.errors import count
 
 @command(
     "emo-train",
-    "emo-train labels.csv -o model.h5 && emo-decode model.h5 call.mp3",
-    "emo-train few.csv --from ready -o adapted.h5",
+    "emo-train labels.csv -o model.h5 && emo-decode model.h5 clip.wav",
+    "emo-train few.xlsx --from ready -o adapted.h5",
     "emo-train rated.csv --target arousal,valence -o model.h5",
     "emo-train labels.csv --encoder openai/whisper-small -o model.h5",
-    "emo-train emodb.csv emovo.csv --map surprised=surprise,boredom= -o model.h5",
+    "emo-train emodb.csv emovo.csv --map boredom=,surprise= -o model.h5",
 )
 @click.argument("manifests", metavar="MANIFEST...", nargs=-1, required=True)
 @options.training
 @options.output("the model")
 def main(manifests: tuple[str, ...], output: str, **settings: Any) -> None:
-    """Train the most accurate recogniser on MANIFEST, or on features. Give several to learn from several corpora.
+    """Train a model on your own labelled recordings, in one step.
 
-    It also learns from copies of the recordings in noise, in rooms and on the telephone. All classes weigh the
-    same, and the probabilities are calibrated on held-out speakers. emo-xval says how well it does.
+    You get emotk's most accurate kind of model, as one file for emo-decode and emo-live. It has also heard your
+    recordings in noise, in rooms and on the telephone, and it treats all classes as equally common. To learn how
+    accurate it will be, run emo-xval with the same options.
 
-    With --target it predicts numbers, each with a 90% interval. With --raters or --votes it learns how far several
-    raters agreed on each recording, and not only their majority.
+    MANIFEST is a CSV or .xlsx table with a row for each utterance. It needs the columns path and emotion, and
+    should have a column speaker. Paths are relative to the table's folder. Give several manifests to train on
+    several corpora. Features from emo-featx serve too.
+
+    If you have only a few utterances of each class, add --from ready. To predict numbers such as arousal, use
+    --target. If several people rated each utterance, use --raters or --votes, and the model learns how far they
+    agreed.
     """
     outputs.check(output, "model")
     settings["from_model"] = loading.load_start(settings["from_model"])

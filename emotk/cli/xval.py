@@ -14,10 +14,9 @@ from emotk.errors import count
 @command(
     "emo-xval",
     "emo-xval labels.csv | emo-results - --html report.html",
-    "emo-xval few.csv --from ready | emo-results -",
+    "emo-xval few.xlsx --from ready | emo-results -",
     "emo-xval rated.csv --target arousal,valence | emo-results -",
-    "emo-xval labels.csv --system gmm-hmm | emo-results -",
-    "emo-xval labels.csv --folds session --norm speaker -o scores.csv",
+    "emo-xval labels.csv --system gmm-hmm -o predictions.csv",
     "emo-xval emodb.csv emovo.csv --folds corpus | emo-results - --by corpus",
 )
 @click.argument("manifests", metavar="MANIFEST...", nargs=-1, required=True)
@@ -25,19 +24,25 @@ from emotk.errors import count
     "--system",
     type=click.Choice(defaults.CROSS_VALIDATED),
     default=defaults.CROSS_VALIDATED[0],
-    help="See above.",
+    help="The kind of model to train and test.",
 )
 @click.option(
-    "--kind", metavar="KIND", show_default="the system's", help="The features of HMMs or of speakers."
+    "--kind",
+    metavar="KIND",
+    show_default="the system's usual kind",
+    help="The kind of features, as for emo-featx. The pooled system chooses its own.",
 )
 @click.option(
-    "--group", metavar="COLUMN", show_default="speaker, or else the file", help="What stays in one fold."
+    "--group",
+    metavar="COLUMN",
+    show_default="speaker, or else the file",
+    help="Utterances with the same value in this column stay in one fold.",
 )
 @click.option(
     "--folds",
-    metavar="K|COLUMN",
-    show_default="one for each of up to 10 groups, else 5",
-    help="How many, or the column that names them.",
+    metavar="N|COLUMN",
+    show_default="one for each group, or 5 if there are over 10 groups",
+    help="The number of folds, or a column that has a value for each fold, such as session or corpus.",
 )
 @options.priors
 @options.training
@@ -45,16 +50,23 @@ from emotk.errors import count
 @options.score_format
 @options.output("the predictions")
 def main(manifests: tuple[str, ...], output: str, score_format: str | None, **settings: Any) -> None:
-    """Measure a system on speakers that it has not heard: each fold of MANIFEST is predicted from the others.
+    """Find out how well a model trained on your data will do on new speakers.
 
-    Several manifests are several corpora. --folds corpus tests on each of them, and trains on the rest.
-    With --from, it also says whether adapting beats the model as it is, and training afresh.
+    The speakers are divided into folds, and each fold is predicted by a model that was trained on the others. You
+    get a prediction for every utterance, which emo-results turns into a report. No model is kept; emo-train makes
+    one.
+
+    MANIFEST is a CSV or .xlsx table with the columns path, emotion and speaker, or features from emo-featx. Several
+    manifests are several corpora, and --folds corpus then tests on each corpus after training on the rest. With
+    --from, the log also says whether adapting beats both the model as it is and training afresh.
 
     \b
-    pooled    what emo-train makes
-    gmm-hmm   emo-hinit, and emo-herest to 16 Gaussians
-    hybrid    those, then emo-rbmtrain and emo-finetune
-    speakers  spk-cascade's default system; its folds are of texts, not of speakers
+    --system chooses what is trained:
+      pooled    The model that emo-train makes.
+      gmm-hmm   HMMs with 16 Gaussians a state, as from emo-herest.
+      hybrid    Those HMMs with a neural network, as from emo-finetune.
+      speakers  The speaker model of spk-cascade train. Its folds divide
+                the sentences (the column text), and not the speakers.
     """
     output_kind = outputs.check_scores(output, score_format)
     settings["from_model"] = loading.load_start(settings["from_model"])
