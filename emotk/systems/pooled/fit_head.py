@@ -46,7 +46,7 @@ def fit_head(
         shares = choose(examples, held_out, trials)
         used = np.flatnonzero(shares)
         solution = np.tensordot(
-            shares[used], ridge.solve([penalties[place] for place in used], np.empty(0, int)), 1
+            shares[used], ridge.solve([penalties[int(place)] for place in used], np.empty(0, int)), 1
         )
         residuals = np.concatenate([inputs.held_out_residuals(rows) for rows in folds])
     penalty = float(np.prod(np.power(penalties, shares)))
