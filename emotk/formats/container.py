@@ -16,6 +16,7 @@ from emotk import __version__
 from emotk.errors import DataError
 from emotk.features.frontend import FrontEnd
 from emotk.features.moments import Standardiser
+from emotk.formats.file_names import escape_bytes, restore_bytes
 from emotk.formats.files import PathLike, Source
 from emotk.formats.output import atomic
 from emotk.utterances import Utterances
@@ -128,7 +129,7 @@ def names_attribute(group: h5py.Group, name: str, *, allow_empty: bool = False) 
     names = _json_attribute(group, name)
     if not _has_type(names, list[str]) or not (names or allow_empty):
         raise _bad_attribute(group, name, "a JSON list of names")
-    return tuple(name.encode(errors="backslashreplace").decode() for name in names)  # see _is_unicode
+    return tuple(map(escape_bytes, names))
 
 
 def facts_attribute(group: h5py.Group, name: str, types: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -224,11 +225,13 @@ def positive(group: h5py.Group, name: str, *shape: int) -> np.ndarray:
 
 
 def texts(group: h5py.Group, name: str, size: int | None = None) -> np.ndarray:
-    return dataset(group, name, size).asstr()[()]
+    cells = dataset(group, name, size).asstr()[()]
+    return np.array([restore_bytes(cell) for cell in cells], object) if "\\" in "".join(cells) else cells
 
 
 def write_texts(group: h5py.Group, name: str, cells: Sequence[str] | np.ndarray) -> None:
-    group.create_dataset(name, data=np.array(cells, object), dtype=h5py.string_dtype())
+    escaped = np.array([escape_bytes(cell) for cell in cells], object)
+    group.create_dataset(name, data=escaped, dtype=h5py.string_dtype())
 
 
 def read_offsets(group: h5py.Group, utterances: int, frames: int) -> np.ndarray:

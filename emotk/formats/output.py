@@ -17,6 +17,7 @@ from typing import NamedTuple
 from emotk.compute import watchdog
 from emotk.compute.locks import locked
 from emotk.errors import DataError
+from emotk.formats.file_names import escape_bytes
 from emotk.formats.files import PIPE, PathLike
 
 _CHUNK = 1 << 20
@@ -73,7 +74,7 @@ def check_writable(target: PathLike) -> None:
 
 def write_text(text: str, target: PathLike) -> None:
     with atomic(target) as path:
-        path.write_bytes(text.encode(errors="surrogateescape"))  # file names keep their bytes
+        path.write_bytes(escape_bytes(text).encode())
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from emotk.errors import DataError, some
+from emotk.formats.file_names import restore_bytes
 from emotk.formats.files import PathLike, Source
 from emotk.formats.folders import AUDIO_SUFFIXES
 from emotk.formats.manifest import checked_recordings
@@ -28,7 +29,7 @@ _FIELDS = 8  # up to the speaker's name; the later ones are often left off
 def read(source: Source) -> Utterances:
     """A row for each SPEAKER line that lasts any time, in the audio file of its recording's name beside the RTTM."""
     turns = []
-    for number, line in enumerate(source.text().splitlines(), 1):
+    for number, line in enumerate(restore_bytes(source.text()).splitlines(), 1):
         fields = line.split()
         if not fields or fields[0].startswith((";", "#")) or fields[0].upper() in _OTHER_TYPES:
             continue

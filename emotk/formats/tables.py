@@ -12,6 +12,7 @@ import numpy as np
 
 from emotk.errors import DataError, some
 from emotk.formats import workbook
+from emotk.formats.file_names import restore_bytes
 from emotk.formats.files import PathLike, Source
 from emotk.formats.output import write_text
 from emotk.formats.workbook import Rows
@@ -155,9 +156,9 @@ def _swallows_rows(record: list[str], header: str, delimiter: str) -> bool:
 def _cleaned(cells: list[str]) -> list[str]:
     """Without space around them. Equal cells share one string, since most columns repeat a few values."""
     joined = "".join(cells)
-    if joined.isprintable() and " " not in joined and "'" not in joined:  # as programs write rows
-        return list(map(sys.intern, cells))
-    return [sys.intern(_unescape(cell.strip().strip(_INVISIBLE).strip())) for cell in cells]
+    if joined.isprintable() and " " not in joined and "'" not in joined and "\\" not in joined:
+        return list(map(sys.intern, cells))  # a row as programs write it
+    return [sys.intern(restore_bytes(_unescape(cell.strip().strip(_INVISIBLE).strip()))) for cell in cells]
 
 
 def _column_names(cells: list[str]) -> list[str]:

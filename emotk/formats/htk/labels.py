@@ -27,7 +27,9 @@ class Label(NamedTuple):
 
 def quote(name: str) -> str:
     """As HTK reads a label or a model's name: with octal escapes, and in quotes, since a bare number is a time."""
-    escaped = re.sub(rb"[^\w./*%+@-]", lambda found: b"\\%03o" % ord(found[0]), name.encode())
+    escaped = re.sub(
+        rb"[^\w./*%+@-]", lambda found: b"\\%03o" % ord(found[0]), name.encode(errors="surrogateescape")
+    )
     return f'"{escaped.decode()}"'
 
 
@@ -38,7 +40,7 @@ def unquote(word: str) -> str:
     plain = re.sub(
         rb"\\([0-3][0-7][0-7])|\\(.)", lambda found: found[2] or bytes([int(found[1], 8)]), word.encode()
     )
-    return plain.decode(errors="replace")
+    return plain.decode(errors="surrogateescape")
 
 
 def file_stem(utterance: str) -> str:

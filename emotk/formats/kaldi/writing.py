@@ -122,7 +122,10 @@ def _keys_and_speakers(table: Utterances) -> tuple[list[str], list[str]]:
 
 def _token(text: str) -> str:
     """As one printable word, by percent-encoding."""
-    return "".join(quote(char) if char in " %!" or not char.isprintable() else char for char in text)
+    return "".join(
+        quote(char, errors="surrogateescape") if char in " %!" or not char.isprintable() else char
+        for char in text
+    )
 
 
 def _one_line(text: str) -> str:
@@ -132,4 +135,4 @@ def _one_line(text: str) -> str:
 def _write_pairs(path: Path, keys: Sequence[str], values: Sequence[str]) -> None:
     """In the order of the keys' bytes, as Kaldi's scripts require."""
     lines = [f"{key} {value}".rstrip(" ") + "\n" for key, value in sorted(zip(keys, values, strict=True))]
-    path.write_text("".join(lines), encoding="utf-8")
+    path.write_text("".join(lines), encoding="utf-8", errors="surrogateescape")  # file names keep their bytes
