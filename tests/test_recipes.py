@@ -138,3 +138,11 @@ def test_the_speech_recipe_measures_timelines(sh):
     rows = [line.split(" | ") for line in table.splitlines() if "all.csv" in line]
     assert [row[1] for row in rows] == ["silence", "2e-4", "20 dB SNR"]
     assert all(abs(float(row[2]) - float(row[3])) < 15 and row[6] == "1.00 |" for row in rows)
+
+
+def test_the_speech_recipe_measures_live_input(sh):
+    sh("emo-select $TOY/all.csv --where speaker=s01 -o few.csv")
+    table = sh("$ROOT/recipes/speech/run.sh -s live ESC10=. MANIFESTS=few.csv").stdout
+    rows = [line.split(" | ") for line in table.splitlines() if "few.csv" in line]
+    assert [row[1] for row in rows] == ["1 s", "0.2 to 1.2 s", "none"]
+    assert float(rows[0][2]) > 90 and float(rows[0][4]) <= 0.5

@@ -1,5 +1,5 @@
-# The speech detector. The target `network` trains it. `detection` and `timelines` measure the one that is installed.
-# docs/recipes.md has the settings.
+# The speech detector. The target `network` trains it. `detection`, `timelines` and `live` measure the one that is
+# installed. docs/recipes.md has the settings.
 
 OUT = exp/speech
 LIBRISPEECH =
@@ -23,10 +23,10 @@ SOURCES := $(OUT)/sources
 # The folders of the sources that sources.csv lists for the use $1.
 sources_for = $(sort $(addprefix $(SOURCES)/,$(shell awk -F, '$$1 == "$1" { print $$3 }' $(HERE)sources.csv)))
 
-.PHONY: network detection timelines
-all: network $(if $(MANIFESTS),detection timelines)
+.PHONY: network detection timelines live
+all: network $(if $(MANIFESTS),detection timelines live)
 network: $(OUT)/detector.npz
-detection timelines: %: $(OUT)/%.md
+detection timelines live: %: $(OUT)/%.md
 	@cat $<
 
 $(SOURCES)/esc10: $(call settings,ESC10)
@@ -57,3 +57,6 @@ $(OUT)/detection.md: $(OUT)/toy.h5 $(MANIFESTS) $(call settings,MANIFESTS ESC10)
 
 $(OUT)/timelines.md: $(MANIFESTS) $(call settings,MANIFESTS)
 	"$$PYTHON" $(HERE)timelines.py $(MANIFESTS) > $@
+
+$(OUT)/live.md: $(MANIFESTS) $(call settings,MANIFESTS)
+	"$$PYTHON" $(HERE)live.py ready-lite $(MANIFESTS) > $@
