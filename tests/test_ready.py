@@ -32,6 +32,22 @@ def test_a_model_names_the_emotions_that_it_learnt(name, clips):
 
 
 @MODELS
+def test_a_long_recording_is_judged_as_its_sentences_are(name, clips):
+    emotions = "anger", "happiness", "neutral"
+    paragraphs = {
+        emotion: np.concatenate(
+            [soundfile.read(path)[0] for path in clips["path"][clips["emotion"] == emotion]] * 3
+        )
+        for emotion in emotions
+    }
+    scores = emotk.decode(name, emotk.Signals.of(paragraphs, 16000))
+    assert tuple(scores.predicted) == tuple(scores.utterances.ids) == emotions
+    assert (
+        scores.probabilities.max(axis=1).min() > 0.5 and scores.utterances.numbers("speech_novelty").max() < 2
+    )
+
+
+@MODELS
 def test_a_model_knows_its_training_data(name, clips):
     with pytest.raises(emotk.DataError, match=f"{name} was trained on"):
         emotk.cross_validate(clips, from_model=name, augment=0)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from emotk.compute.shards import Joined, offsets_of
 from emotk.data.copies import copy_rows
 from emotk.data.corpus import Reading
 from emotk.data.recordings import Audio, Loaded, Reader
@@ -17,6 +18,7 @@ from emotk.features.analysis import analyse
 from emotk.features.framing import resample
 from emotk.features.frontend import FrontEnd, name_streams
 from emotk.features.table import Features, Stream
+from emotk.features.windowing import Windowing
 from emotk.utterances import NARROW_BAND, NO_UTTERANCES, SPEECH_LEVEL, SPEECH_SECONDS, SPEECH_SNR, Utterances
 
 if TYPE_CHECKING:
@@ -31,6 +33,7 @@ class Extraction:
     front_ends: Sequence[FrontEnd]
     reading: Reading
     augmenter: "Augmenter | None"  # None unless there are to be copies
+    windowing: Windowing | None = None  # a model's, whose encoder then hears each window alone
 
     @classmethod
     def of(
@@ -141,5 +144,17 @@ class Extraction:
     def _stream(self, signals: list[dict[int, Any]], front_end: FrontEnd) -> Stream:
         if not signals:
             return Stream.of([], front_end)
-        frames = analyse([signal[front_end.rate] for signal in signals], front_end, self.reading.device)
-        return Stream.over(*frames, front_end)
+        samples = [signal[front_end.rate] for signal in signals]
+        if front_end.encoder and self.windowing:
+            return Stream.over(*self._encoded_in_windows(samples, front_end, self.windowing), front_end)
+        return Stream.over(*analyse(samples, front_end, self.reading.device), front_end)
+
+    def _encoded_in_windows(self, signals: list[Any], front_end: FrontEnd, windowing: Windowing) -> Joined:
+        counts = windowing.counts(np.array([len(signal) for signal in signals]) / front_end.rate)
+        windows = [
+            window
+            for signal, count in zip(signals, counts, strict=True)
+            for window in np.array_split(signal[:], count)
+        ]
+        frames, offsets = analyse(windows, front_end, self.reading.device)
+        return Joined(frames, offsets[offsets_of(counts)])

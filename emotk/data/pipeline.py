@@ -20,6 +20,7 @@ from emotk.errors import DataError, UsageError
 from emotk.evaluation.scores import UNREADABLE
 from emotk.features.frontend import USER, FrontEnd, name_streams
 from emotk.features.table import Features, spooled
+from emotk.features.windowing import Windowing
 from emotk.utterances import NO_UTTERANCES, STATUS, Utterances
 
 log = logging.getLogger(__name__)
@@ -29,6 +30,7 @@ class FeatureReader(ABC):
     """What the pipeline needs to know of a recogniser, or of a trainer."""
 
     source: str = "the recogniser"  # what messages call it
+    windowing: Windowing | None = None  # how it divides long speech, if it does
 
     @property
     @abstractmethod
@@ -139,7 +141,8 @@ def extraction_for(
 ) -> Extraction:
     if any(front_end.kind == USER for front_end in reader.front_ends):
         raise DataError(f"{reader.source} was trained on features from elsewhere, so it cannot read audio.")
-    return Extraction.of(audio, reader.front_ends, corpus.reading, check_rate)
+    extraction = Extraction.of(audio, reader.front_ends, corpus.reading, check_rate)
+    return replace(extraction, windowing=reader.windowing)
 
 
 def _map_recordings(

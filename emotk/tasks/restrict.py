@@ -88,6 +88,7 @@ class Restricted(Recogniser):
         self.labels = tuple(dict.fromkeys(self.names.values()))
         self.by = self.inner.by
         self.source = self.inner.source
+        self.windowing = self.inner.windowing
         self.centres_groups = self.inner.centres_groups
 
     def score(self, batch: Features) -> Scores:

@@ -36,9 +36,7 @@ class PooledTrainer(HeadTrainer):
             counts=np.bincount(truth[original]),
             scale=scale,
             facts={"valid_uar": valid_uar, "penalty": learnt.penalty},
-            embedders=learnt.embedders,
-            head=learnt.head,
-            heard=learnt.heard,
+            **learnt.parts,
             confidence=confidence,
             centres_groups=bool(self.start and self.start.centres_groups),
         )

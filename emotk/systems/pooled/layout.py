@@ -7,6 +7,7 @@ import numpy as np
 
 from emotk.errors import DataError
 from emotk.evaluation.panel import Panel
+from emotk.features.windowing import Windowing
 from emotk.formats import container
 from emotk.label_map import LabelMap
 from emotk.systems.model import read_model_fields
@@ -17,6 +18,8 @@ from emotk.systems.pooled.fingerprints import NOTHING_HEARD
 from emotk.systems.pooled.head import Head, Scaling, Subspace
 from emotk.systems.pooled.model import PooledModel
 from emotk.systems.pooled.rating_model import RatingModel, read_rating_fields
+
+_LEAST_WINDOW = 1e-6  # s
 
 
 def read(group: h5py.Group, source: str) -> PooledModel | RatingModel:
@@ -41,14 +44,21 @@ def _read_parts(group: h5py.Group, source: str, outputs: int) -> dict[str, Any]:
         head = _read_head(group["head"], embedders, outputs)
     confidence = _read_confidence(group["confidence"]) if head.subspace else None
     panel = _read_panel(group) if "raters" in group.attrs else None
+    windowing = _read_windowing(group["windowing"]) if "windowing" in group else None
     heard = container.numbers(group, "heard", None, dtype=np.int64) if "heard" in group else NOTHING_HEARD
     return {
         "embedders": tuple(embedders),
         "head": head,
         "heard": heard,
+        "windowing": windowing,
         "confidence": confidence,
         "panel": panel,
     }
+
+
+def _read_windowing(group: h5py.Group) -> Windowing:
+    seconds = (container.number_attribute(group, name, _LEAST_WINDOW) for name in ("longest_whole", "window"))
+    return Windowing(*seconds)
 
 
 def _read_panel(group: h5py.Group) -> Panel:

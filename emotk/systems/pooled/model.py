@@ -18,6 +18,7 @@ from emotk.features.frontend import FrontEnd, name_streams
 from emotk.features.moments import Standardiser
 from emotk.features.normalisation import standardised
 from emotk.features.table import Features
+from emotk.features.windowing import Windowing
 from emotk.formats import container
 from emotk.recogniser import Facts, Predictor
 from emotk.systems.model import Model
@@ -25,6 +26,7 @@ from emotk.systems.pooled.confidence import Confidence, Cues, is_unfamiliar
 from emotk.systems.pooled.embedders import Embedder
 from emotk.systems.pooled.fingerprints import NOTHING_HEARD
 from emotk.systems.pooled.head import Head
+from emotk.systems.pooled.windows import divided, joined
 from emotk.utterances import NARROW_BAND, NOVELTY, SPEECH_SNR, Utterances
 
 SECONDS = "SECONDS"  # the condensed stream that holds each utterance's duration
@@ -38,6 +40,7 @@ class Pooled(Predictor[Table]):
     head: Head
     confidence: Confidence | None = None  # files of format 1 have none, and trust every utterance alike
     heard: np.ndarray = field(default_factory=NOTHING_HEARD.copy)  # fingerprints of its training utterances
+    windowing: Windowing | None = None  # files of format 1 have none, and pool speech of any length
     panel: Panel | None = None  # the columns of the raters whose judgements it learnt, if there were several
 
     if TYPE_CHECKING:
@@ -66,7 +69,7 @@ class Pooled(Predictor[Table]):
         return replace(features, streams=streams)
 
     def condense(self, batch: Features) -> Features:
-        return condense(self.embedders, batch)
+        return condense(self.embedders, divided(batch, self.windowing) if self.windowing else batch)
 
     def head_outputs(self, batch: Features) -> tuple[Utterances, np.ndarray, Cues | None]:
         """The batch's rows with their novelty, the head's (U, outputs), and what says how far to trust those."""
@@ -109,6 +112,9 @@ class Pooled(Predictor[Table]):
                 f" and the products of their {count(subspace.components.shape[1], 'principal component')}"
             )
         yield "head", layer
+        if self.windowing:
+            longest, window = self.windowing.longest_whole, self.windowing.window
+            yield "long speech", f"over {longest:.1f} s, it is judged in windows of about {window:.1f} s"
         if self.panel:
             yield "learnt from", f"{'raters' if self.panel.raters else 'votes'}: {some(self.panel.columns)}"
         if self.confidence:
@@ -127,6 +133,8 @@ class Pooled(Predictor[Table]):
             embedder.write(place)
         self.head.write(group.create_group("head"))
         group["heard"] = self.heard
+        if self.windowing:
+            group.create_group("windowing").attrs.update(asdict(self.windowing))
         if self.confidence:
             group.create_group("confidence").attrs.update(asdict(self.confidence))
         if self.panel:
@@ -148,7 +156,7 @@ class PooledModel(Pooled[Scores], Model):
         if self.confidence and cues:
             outputs *= self.confidence.trust(cues)
         activations = outputs - np.logaddexp.reduce(outputs, axis=1, keepdims=True)
-        return self.scores_of(utterances, activations).rescaled(self.scale)
+        return joined(self.scores_of(utterances, activations).rescaled(self.scale))
 
     def with_references(self, table: Utterances) -> Utterances:
         panel = self.panel and self.panel.within(table)

@@ -18,10 +18,9 @@ from emotk.systems.model import describe_training, read_training_facts
 from emotk.systems.pooled.confidence import Confidence, Cues
 from emotk.systems.pooled.model import Pooled
 from emotk.systems.pooled.scales import HANDICAPS, Evidence, Scale, handicaps_of
-from emotk.systems.pooled.windows import Windowing, joined
+from emotk.systems.pooled.windows import joined
 from emotk.utterances import Utterances
 
-_LEAST_WINDOW = 1e-6  # s
 _SCALE_ARRAYS = {
     "bounds": 2,
     "usual": 2,
@@ -40,7 +39,6 @@ class RatingModel(Pooled[Ratings], RatingPredictor):
     by: tuple[str, ...]
     counts: np.ndarray  # (T,) training utterances that were rated for each target
     scales: tuple[Scale, ...]
-    windowing: Windowing
     # Only for how familiar audio is, since the scales allow for shortness and noise.
     confidence: Confidence = field()
     facts: Mapping[str, Any] = field(default_factory=dict)  # numbers from training
@@ -54,9 +52,6 @@ class RatingModel(Pooled[Ratings], RatingPredictor):
     def with_references(self, table: Utterances) -> Utterances:
         panel = self.panel and self.panel.within(table)
         return panel.with_mean(table, self.by[0]) if panel else table
-
-    def condense(self, batch: Features) -> Features:
-        return super().condense(self.windowing.divided(batch))
 
     def score(self, batch: Features) -> Ratings:
         utterances, outputs, cues = self.head_outputs(batch)
@@ -75,8 +70,6 @@ class RatingModel(Pooled[Ratings], RatingPredictor):
                 f"a number from {least:.4g} to {greatest:.4g}, learnt from {count(rated, 'utterance')}",
             )
         yield from self.describe_parts()
-        longest, window = self.windowing.longest_whole, self.windowing.window
-        yield "long speech", f"over {longest:.1f} s, it is rated in windows of about {window:.1f} s"
         yield from describe_training(self.facts)
 
     def write(self, group: h5py.Group) -> None:
@@ -84,7 +77,6 @@ class RatingModel(Pooled[Ratings], RatingPredictor):
         group["counts"] = self.counts
         for number, scale in enumerate(self.scales):
             group.create_group(f"scales/{number}").update(asdict(scale))
-        group.create_group("windowing").attrs.update(asdict(self.windowing))
         self.write_parts(group)
 
 
@@ -103,15 +95,9 @@ def read_rating_fields(group: h5py.Group, source: str) -> dict[str, Any]:
         "by": targets,
         "counts": container.numbers(group, "counts", len(targets), dtype=np.int64),
         "scales": tuple(_read_scale(group[f"scales/{number}"]) for number in range(len(targets))),
-        "windowing": _read_windowing(group["windowing"]),
         "facts": read_training_facts(group),
         "source": source,
     }
-
-
-def _read_windowing(group: h5py.Group) -> Windowing:
-    seconds = (container.number_attribute(group, name, _LEAST_WINDOW) for name in ("longest_whole", "window"))
-    return Windowing(*seconds)
 
 
 def _read_scale(group: h5py.Group) -> Scale:

@@ -13,11 +13,9 @@ from emotk.features.table import Features
 from emotk.systems.pooled.confidence import familiar_with
 from emotk.systems.pooled.examples import Targets
 from emotk.systems.pooled.fit_scale import fit_scale, plain_scale
-from emotk.systems.pooled.model import durations
 from emotk.systems.pooled.rating_model import RatingModel, evidence_for_targets
 from emotk.systems.pooled.scales import Evidence, Scale
 from emotk.systems.pooled.trainer import HeadTrainer
-from emotk.systems.pooled.windows import Windowing
 from emotk.utterances import Utterances
 
 log = logging.getLogger(__name__)
@@ -82,11 +80,8 @@ class RatingTrainer(HeadTrainer):
             panel=self.panel,
             counts=np.sum(~np.isnan(ratings[original]), axis=0),
             scales=tuple(scales),
-            windowing=Windowing.like(durations(rated)[~rated.utterances.is_copy]),
             facts=facts,
-            embedders=learnt.embedders,
-            head=learnt.head,
-            heard=learnt.heard,
+            **learnt.parts,
             confidence=confidence,
         )
 

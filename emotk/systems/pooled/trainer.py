@@ -17,6 +17,7 @@ from emotk.errors import DataError, UsageError, some
 from emotk.features.frontend import USER, VOICE, FrontEnd
 from emotk.features.moments import Standardiser
 from emotk.features.table import SHARD_BYTES, Features, Stream
+from emotk.features.windowing import Windowing
 from emotk.formats.files import PathLike
 from emotk.recogniser import Predictor, Trainer
 from emotk.systems.pooled.adaptation import model_to_adapt, report_names
@@ -27,7 +28,7 @@ from emotk.systems.pooled.examples import Examples, Targets
 from emotk.systems.pooled.excerpts import by_source, with_excerpts
 from emotk.systems.pooled.fingerprints import NOTHING_HEARD, fingerprints
 from emotk.systems.pooled.fit_head import fit_head
-from emotk.systems.pooled.head import Head, Start
+from emotk.systems.pooled.head import Start
 from emotk.systems.pooled.inputs import Restraints
 from emotk.systems.pooled.layers import LayerStatistics, with_candidate_layers
 from emotk.systems.pooled.model import Pooled, condense, durations, embed, narrow_band
@@ -47,9 +48,7 @@ _ADAPTATION_PENALTIES = 0.3, 1.0, 3.0, 10.0, 30.0
 class Learnt(NamedTuple):
     """The parts of a pooled model, and how they did on held-out speakers, from which it is calibrated."""
 
-    embedders: tuple[Embedder, ...]
-    head: Head
-    heard: np.ndarray  # the fingerprints of its training utterances
+    parts: dict[str, Any]  # the fields of `Pooled` that are the same for any targets
     penalty: float
     table: Utterances  # all the rows, with copies and excerpts
     targets: Targets  # of that table
@@ -131,10 +130,13 @@ class HeadTrainer(Trainer):
             fitted.residuals,
             narrow_band(table)[rows],
         )
-        heard = np.union1d(heard_before, marks)
-        return Learnt(
-            embedders, fitted.head, heard, fitted.penalty, table, examples.targets, rows, fitted.outputs, cues
-        )
+        parts = {
+            "embedders": embedders,
+            "head": fitted.head,
+            "heard": np.union1d(heard_before, marks),
+            "windowing": Windowing.like(durations(features)[examples.original]),
+        }
+        return Learnt(parts, fitted.penalty, table, examples.targets, rows, fitted.outputs, cues)
 
     def restraints(self, embedders: Sequence[Embedder], vectors: Stream, probe: Probe) -> Restraints:
         kinds = np.concatenate([embedder.kinds for embedder in embedders])

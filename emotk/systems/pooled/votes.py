@@ -72,9 +72,7 @@ class VoteTrainer(HeadTrainer):
             counts=_whole_numbers(shares[original].sum(axis=0)),
             scale=scale,
             facts=facts,
-            embedders=learnt.embedders,
-            head=learnt.head,
-            heard=learnt.heard,
+            **learnt.parts,
             confidence=confidence,
             centres_groups=bool(self.start and self.start.centres_groups),
         )
