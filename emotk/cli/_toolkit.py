@@ -62,7 +62,9 @@ def load_command(name: str) -> click.Command:
 def _advice(unknown: str) -> str:
     from difflib import get_close_matches
 
-    meant = {name: name for name in FULL_NAMES} | {name: f"cascade {name}" for name in ("identify", "enrol")}
+    meant = {name: name for name in FULL_NAMES} | {
+        name: f"cascade {name}" for name in ("identify", "enrol", "diarise")
+    }
     likely = get_close_matches(_short(unknown.lower()), meant, n=1)
     return f"Did you mean 'emotk {meant[likely[0]]}'?" if likely else "Run emotk alone to list them."
 

@@ -1,40 +1,81 @@
 """Train the speaker network to tell the examples' voices apart, with an additive-margin softmax.
 
-    python speaker_network.py examples.npz STEPS without-emodb.h5 speakers.h5
-
-EmoDB joins only for a second, shorter stage. The network from before that is saved too, to be tested on EmoDB.
+python speaker_network.py examples.npz speakers.h5 STEPS
 """
 
 import sys
-from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
-from speaker_crops import Crops
+from scipy import fft
 
+from emotk.data import acoustics
+from emotk.features import mel
 from emotk.systems.diarisation import features
 from emotk.systems.diarisation.network import STEP, Layer, Network
 
-
-class Stage(NamedTuple):
-    shares: Mapping[str, float]  # of the crops, by corpus
-    length: float  # as a share of STEPS
-    learning_rate: float
-    margin_ramp: float  # the share of the stage over which the margin grows from nothing
-
-
-STAGES = [
-    Stage({"cremad": 0.55, "emodb": 0, "librispeech": 0.45}, 1, 5e-3, 1 / 3),
-    Stage({"cremad": 0.45, "emodb": 0.17, "librispeech": 0.38}, 0.3, 2.5e-3, 0.01),
-]
 # The units, taps and dilation of each hidden layer.
 HIDDEN = [(192, 3, 1), (192, 3, 1), (192, 3, 2), (512, 1, 1)]
 DIMS = 96  # of an embedding
-WARM_UP, WEIGHT_DECAY = 50, 0.1
+BATCH, CROP = 128, 88  # crops, and the frames in each
+ACTED_SHARE = 0.55  # of the crops; only the acted speech shows how emotion changes a voice
+LEARNING_RATE, WARM_UP, WEIGHT_DECAY = 4e-3, 50, 0.1
 SCALE, MARGIN = 24.0, 0.2  # of the cosines
+HANDSET_SHARE, NOISE_SHARE = 0.3, 0.5  # of the crops
+SNR = 10, 40  # dB
+WIDEST_MASK = 10  # filters
+RATE = 8000
 REPORT_EVERY = 100
+
+
+class Crops:
+    """Random excerpts of the examples, each through one more filter and perhaps more noise."""
+
+    def __init__(self, path: Path) -> None:
+        with np.load(path) as examples:
+            self.frames, self.offsets = torch.from_numpy(examples["frames"]), examples["offsets"]
+            self.names, self.voices = np.unique(examples["voices"], return_inverse=True)
+            self.shape = examples["shape"]
+        acted = np.char.startswith(self.names, "acted")
+        shares = np.where(acted, ACTED_SHARE / acted.sum(), (1 - ACTED_SHARE) / (~acted).sum())
+        self.chances = (shares / np.bincount(self.voices))[self.voices]
+        self.rng = np.random.default_rng(0)
+        variants = range(acoustics.VARIANTS)
+        self.microphones = np.array([gains(acoustics.microphone(n, RATE, mild=True)) for n in variants])
+        self.handsets = np.array([gains(acoustics.handset(n, RATE)) for n in variants])
+        noises = [features.log_powers(acoustics.noise(n, RATE), RATE) for n in range(acoustics.NOISES)]
+        self.noises = np.concatenate([np.exp(noise) / np.exp(noise).mean() for noise in noises])
+
+    def batch(self) -> tuple[torch.Tensor, torch.Tensor]:
+        rng = self.rng
+        chosen = rng.choice(len(self.voices), BATCH, p=self.chances)
+        lengths = (self.offsets[chosen + 1] - self.offsets[chosen])[:, None]
+        starts = rng.integers(np.where(lengths > CROP, lengths - CROP, lengths))
+        rows = self.offsets[chosen, None] + (starts + np.arange(CROP)) % lengths
+        powers = self.frames[torch.from_numpy(rows)].float().exp().numpy()
+
+        levels = powers.mean(axis=(1, 2)) * 10 ** (-rng.uniform(*SNR, BATCH) / 10)
+        for crop in np.flatnonzero(rng.random(BATCH) < NOISE_SHARE):
+            powers[crop] += (
+                np.float32(levels[crop]) * self.noises[rng.integers(len(self.noises) - CROP) :][:CROP]
+            )
+        variants = rng.integers(acoustics.VARIANTS, size=BATCH)
+        on_phone = rng.random((BATCH, 1)) < HANDSET_SHARE
+        powers *= np.where(on_phone, self.handsets[variants], self.microphones[variants])[:, None]
+
+        inputs = features.network_inputs(powers)
+        for crop in inputs[: BATCH // 2]:
+            low = rng.integers(features.FILTERS)
+            masked = crop[:, low : min(low + rng.integers(WIDEST_MASK), features.FILTERS)]
+            masked[:] = masked.mean(axis=0)
+        return torch.from_numpy(inputs).bfloat16(), torch.from_numpy(self.voices[chosen])
+
+
+def gains(response: np.ndarray) -> np.ndarray:
+    """An impulse response's gain in power at the centre of each filter."""
+    spectrum = np.abs(fft.rfft(response, RATE)) ** 2  # a bin for each hertz
+    return spectrum[mel.centres(features.front_end(RATE)).round().astype(int)].astype(np.float32)
 
 
 class Trainable(torch.nn.Module):
@@ -67,7 +108,7 @@ class Trainable(torch.nn.Module):
         return unit(self.embedding(self.norm(pooled))) @ unit(self.voices).T
 
     @torch.no_grad()
-    def finished(self) -> Network:
+    def finished(self, shape: np.ndarray) -> Network:
         """With the normalisation folded into the last layer, which it may be since pooling is linear."""
         layers = [
             Layer(
@@ -78,44 +119,37 @@ class Trainable(torch.nn.Module):
         projection = self.embedding.weight / (self.norm.running_var + self.norm.eps).sqrt()
         weights = torch.cat([self.weight.weight, projection]).T[None]
         biases = torch.cat([self.weight.bias, -projection @ self.norm.running_mean])
-        return Network([*layers, Layer(weights.numpy(), biases.numpy(), 1)])
+        return Network([*layers, Layer(weights.numpy(), biases.numpy(), 1)], shape)
 
 
-def train(model: Trainable, crops: Crops, stage: Stage, steps: int) -> None:
+def train(crops: Crops, steps: int) -> Network:
+    torch.manual_seed(0)
+    model = Trainable(len(crops.names))
     matrices = [layer.weight for layer in [*model.hidden, model.embedding]]
     others = [*(layer.bias for layer in model.hidden), *model.weight.parameters(), model.voices]
     optimisers = [
-        torch.optim.Muon(matrices, weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.Adam(others),
+        torch.optim.Muon(matrices, LEARNING_RATE, WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Adam(others, LEARNING_RATE),
     ]
-    chances, losses = crops.chances(stage.shares), []
+    losses = []
     for step in range(1, steps + 1):
-        inputs, voices = crops.batch(chances)
+        inputs, voices = crops.batch()
         cosines = model(inputs)
-        margin = MARGIN * min(1, step / steps / stage.margin_ramp)
-        margins = torch.zeros_like(cosines).scatter_(1, voices[:, None], margin)
+        margins = torch.zeros_like(cosines).scatter_(1, voices[:, None], MARGIN * min(1, 3 * step / steps))
         loss = torch.nn.functional.cross_entropy(SCALE * (cosines - margins), voices)
         model.zero_grad()
         loss.backward()
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = stage.learning_rate * min(step / WARM_UP, 1 - step / steps)
+            optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(step / WARM_UP, 1 - step / steps)
             optimiser.step()
         losses.append(loss.item())
         if step % REPORT_EVERY == 0:
             print(f"step {step}: cross-entropy {np.mean(losses[-REPORT_EVERY:]):.3f}", flush=True)
-
-
-def main(examples: str, steps: str, *outputs: str) -> None:
-    torch.manual_seed(0)
-    crops = Crops(Path(examples))
-    model, history = Trainable(len(crops.names)), []
-    for stage, output in zip(STAGES, outputs, strict=True):
-        count = round(stage.length * int(steps))
-        train(model, crops, stage, count)
-        corpora = ", ".join(corpus for corpus, share in stage.shares.items() if share)
-        history.append(f"recipes/ready/speaker_network.py: {count} steps on {corpora}")
-        model.finished().save(output, history)
+    return model.finished(crops.shape)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    examples, output, steps = sys.argv[1:]
+    train(Crops(Path(examples)), int(steps)).save(
+        output, [f"recipes/ready: speaker_network.py, {steps} steps"]
+    )

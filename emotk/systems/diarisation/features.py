@@ -1,5 +1,6 @@
 """What the speaker network hears: the shape of the spectrum in the telephone band, whatever its level."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ PEAK_REACH = 24  # frames on each side in which the loudest one is sought
 _WINDOW = 40  # ms
 _BOOST = 1024  # lifts very quiet audio clear of the floor of HTK's filter bank
 _FLOOR = 1e-5  # of a frame's power, and of the power of the loudest frame nearby
+_LOUD = 0.03  # of the power of the loudest frame nearby
 _MIDDLE, _SPREAD = -6.0, 2.5  # roughly the mean and the deviation of a filter's log share of the power
 
 
@@ -23,8 +25,10 @@ def front_end(rate: int) -> FrontEnd:
 
 
 def log_powers(samples: np.ndarray, rate: int) -> np.ndarray:
-    """(T, FILTERS) of samples on the int16 scale."""
-    return mel.statics([np.float32(_BOOST) * samples], front_end(rate), "FBANK", "").values
+    """(T, FILTERS) of samples on the int16 scale. Less than a window gives one frame."""
+    settings = front_end(rate)
+    padded = np.pad(np.float32(_BOOST) * samples, (0, max(0, settings.samples(_WINDOW) - len(samples))))
+    return mel.statics([padded], settings, "FBANK", "").values
 
 
 def network_inputs(powers: np.ndarray) -> np.ndarray:
@@ -34,3 +38,13 @@ def network_inputs(powers: np.ndarray) -> np.ndarray:
     peaks = np.lib.stride_tricks.sliding_window_view(padded, 2 * PEAK_REACH + 1, axis=-1).max(axis=-1)
     ratios = np.concatenate([powers / totals[..., None], (totals / peaks)[..., None]], axis=-1)
     return (np.log(ratios + _FLOOR) - _MIDDLE) / _SPREAD
+
+
+def inputs_of(samples: np.ndarray, rate: int) -> np.ndarray:
+    return network_inputs(np.exp(log_powers(samples, rate)))
+
+
+def mean_shape(excerpts: Iterable[np.ndarray], rate: int) -> np.ndarray:
+    """(FILTERS,) the mean inputs in the loud frames of some speech, which show its microphone and line."""
+    inputs = np.concatenate([inputs_of(samples, rate) for samples in excerpts])
+    return inputs[inputs[:, FILTERS] > (np.log(_LOUD) - _MIDDLE) / _SPREAD, :FILTERS].mean(axis=0)

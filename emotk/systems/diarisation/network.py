@@ -14,7 +14,7 @@ import numpy as np
 
 from emotk.formats import container
 from emotk.formats.files import PathLike
-from emotk.systems.diarisation.features import INPUTS
+from emotk.systems.diarisation.features import FILTERS, INPUTS
 
 SHIPPED = Path(__file__).parents[2] / "ready" / "speakers.h5"
 STEP = 2  # frames of input for each one of output
@@ -43,6 +43,7 @@ class Layer(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Network:
     layers: Sequence[Layer]  # the last is linear, and its first unit is the log-odds of the weight
+    shape: np.ndarray  # (FILTERS,) the mean spectrum that it is used to, to which each recording is brought
 
     @property
     def context(self) -> int:
@@ -65,6 +66,7 @@ class Network:
 
     def save(self, path: PathLike, history: Sequence[str]) -> None:
         with container.create(path, "a speaker network", history) as file:
+            file["shape"] = self.shape
             for number, layer in enumerate(self.layers):
                 group = file.create_group(f"layers/{number}")
                 group.update(weights=layer.weights.astype(np.float16), biases=layer.biases)
@@ -73,16 +75,15 @@ class Network:
     @classmethod
     def load(cls, path: PathLike) -> Self:
         with container.blamed_on(str(path)), container.open_hdf5(path) as file:
-            return cls(
-                [
-                    Layer(
-                        container.numbers(group, "weights", None, None, None, dtype=np.float32),
-                        container.numbers(group, "biases", None, dtype=np.float32),
-                        container.whole_attribute(group, "dilation", 1),
-                    )
-                    for group in container.numbered(file, "layers")
-                ]
-            )
+            layers = [
+                Layer(
+                    container.numbers(group, "weights", None, None, None, dtype=np.float32),
+                    container.numbers(group, "biases", None, dtype=np.float32),
+                    container.whole_attribute(group, "dilation", 1),
+                )
+                for group in container.numbered(file, "layers")
+            ]
+            return cls(layers, container.numbers(file, "shape", FILTERS, dtype=np.float32))
 
 
 @cache

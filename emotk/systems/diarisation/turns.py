@@ -9,8 +9,12 @@ from emotk.data.speech import detector
 from emotk.errors import UsageError
 from emotk.speakers import name_key
 from emotk.systems.diarisation import network
-from emotk.systems.diarisation.cells import Cells, measure
-from emotk.systems.diarisation.clustering import cluster
+from emotk.systems.diarisation.cells import Cells, divide, measure
+from emotk.systems.diarisation.clustering import Pieces, cluster, unit
+from emotk.systems.diarisation.resegment import resegment
+
+_PIECE = 7  # cells that are clustered as one
+_ROUNDS = 2
 
 
 def speaker_count(speakers: int | str) -> int | None:
@@ -40,7 +44,20 @@ def find_turns(
     if speakers == 1 or not len(stretches):
         return np.column_stack([stretches, np.zeros(len(stretches), int)])
     cells = measure(network.shipped(), samples, rate, speech, stretches, jobs)
-    return turns_of(cells, cluster(cells, speakers))
+    return turns_of(cells, label_cells(cells, speakers))
+
+
+def label_cells(cells: Cells, speakers: int | None) -> np.ndarray:
+    """(C,) each cell's speaker. Each round cuts its pieces where the last found a change, so fewer hold two voices."""
+    borders = cells.offsets
+    for _ in range(_ROUNDS):
+        spans, _ = divide(np.column_stack([borders[:-1], borders[1:]]), _PIECE)
+        weights = np.add.reduceat(cells.weights, spans[:, 0])
+        vectors = unit(np.add.reduceat(cells.sums, spans[:, 0]))
+        clusters = cluster(Pieces(vectors, np.minimum(weights / np.median(weights), 1)), speakers)
+        labels = resegment(cells, np.repeat(clusters, spans[:, 1] - spans[:, 0]))
+        borders = np.union1d(cells.offsets, np.flatnonzero(np.diff(labels)) + 1)
+    return labels
 
 
 def turns_of(cells: Cells, labels: np.ndarray) -> np.ndarray:
