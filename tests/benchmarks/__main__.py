@@ -25,6 +25,7 @@ SUITES = [
     "scale",
     "files",
     "summary",
+    "diarise",
     "live",
 ]
 
