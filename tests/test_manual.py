@@ -6,13 +6,19 @@ import pytest
 
 from tests.conftest import ROOT, run_in_process
 
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("recipes/*/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("recipes/*/*.md")]
 
 
 def blocks(page, language):
     found = re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
     assert found
     return "".join(found)
+
+
+def anchors_of(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_the_readme(sh, tmp_path):
@@ -23,8 +29,17 @@ def test_the_readme(sh, tmp_path):
     assert (tmp_path / "report.html").is_file() and (tmp_path / "call.html").is_file()
 
 
-def test_the_tutorial(sh):
-    assert sh("set -e\n" + blocks("docs/tutorial.md", "sh")).stdout.count("Macro-F1") == 3
+def test_the_tutorial(sh, tmp_path):
+    printed = sh("set -e\n" + blocks("docs/tutorial.md", "sh")).stdout
+    assert printed.count("Macro-F1") == 2
+    assert printed.count("synthetic_s01_anger_t01_1,ok,anger") == 2  # the adapted model, and the new one
+    assert "share_anger" in (tmp_path / "summary.csv").read_text()
+    assert len(list(tmp_path.glob("pages/*.html"))) == 4
+
+
+@pytest.mark.parametrize("page", ["docs/hmms.md", "docs/speakers.md"])
+def test_pages_that_end_in_a_report(sh, page):
+    assert sh("set -e\n" + blocks(page, "sh")).stdout.count("Macro-F1") == 1
 
 
 def test_the_python_page(tmp_path, monkeypatch, capsys):
@@ -37,7 +52,7 @@ def test_the_python_page(tmp_path, monkeypatch, capsys):
 def test_links(page):
     for name, anchor in re.findall(r"\]\(([^):#]*)#?([\w-]*)\)", page.read_text()):
         assert (target := page.parent / name if name else page).is_file(), name
-        assert not anchor or f"#-{anchor}\n" in target.read_text().lower().replace(" ", "-"), anchor
+        assert not anchor or anchor in anchors_of(target), anchor
 
 
 def test_the_page_on_summaries(sh, tmp_path, monkeypatch):
