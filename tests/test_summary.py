@@ -176,7 +176,7 @@ def test_decoded_turns_are_gathered_by_recording(toy, ids):
 def test_live_rows_count_only_when_final():
     row = {"start": 1, "status": "ok", "predicted": "anger", "confidence": 0.8, "p_anger": 0.8, "p_calm": 0.2}
     lines = [json.dumps(row | {"end": end, "final": end == 3}) + "\n" for end in (2, 3)]
-    Path("desk.jsonl").write_text("".join(lines))
+    Path("desk.jsonl").write_text("\n".join(lines))  # with a blank line between the rows
     assert [cells(row, "id talk_seconds") for row in summed("desk.jsonl")] == [["desk", "2.00"]]
     assert list(emotk.summarise([json.loads(line) for line in lines])["talk_seconds"]) == ["2.00"]
     Path("desk.jsonl").write_text("".join(lines)[:-9])
@@ -228,6 +228,8 @@ def test_a_folder_with_other_files_other_models_and_namesakes(toy):
         (CALL + CALL, "", 1, "x.csv, call: many spans of one speaker overlap"),
         (CALL.replace("1.00,3.00", "3.00,1.00"), "", 1, "x.csv: row 2 runs from '3.00' to '1.00'"),
         (CALL.replace("1.00,3.00", ",3.00"), "", 1, "x.csv: row 2 runs from ''"),
+        (CALL.replace("3.00,4.00", "about 3,4.00"), "", 1, "x.csv: row 3 runs from 'about 3'"),
+        (CALL + "Total,,,64.00,86.00\n", "", 1, "x.csv: row 11 has no status and no prediction"),
         (CALL.replace("0.6,0.6", "0.6,"), "", 1, "x.csv: row 2 lacks a probability"),
         (CALL.replace("ok,neutral", "ok,calm"), "", 1, "no column p_calm"),
         (CALL.replace("predicted", "label"), "", 1, "x.csv has no column 'predicted'"),

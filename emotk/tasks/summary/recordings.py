@@ -179,6 +179,11 @@ def _statuses(table: Utterances, spans: Spans) -> np.ndarray:
     answered = np.isfinite(spans.values).any(axis=1)
     if (bad := (statuses == OK) & ~answered).any():
         raise DataError(f"{table.source}: row {bad.argmax() + 1} has the status ok, but no prediction.")
+    if "status" in table and (bad := (statuses == "") & ~answered).any():
+        raise DataError(
+            f"{table.source}: row {bad.argmax() + 1} has no status and no prediction. "
+            "If it is a note or a total, delete it."
+        )
     statuses[statuses == ""] = NO_SPEECH
     statuses[answered | (statuses == UNKNOWN)] = OK
     return statuses
@@ -186,7 +191,12 @@ def _statuses(table: Utterances, spans: Spans) -> np.ndarray:
 
 def _check_times(table: Utterances, spans: Spans, spoken: np.ndarray) -> None:
     in_order = (spans.start >= 0) & (spans.start <= spans.end) & (spans.end <= _LATEST)
-    if (bad := ~in_order & (spoken | np.isfinite(spans.start - spans.end) | np.isinf(spans.end))).any():
+    no_start, no_end = (
+        np.array([not cell or cell in NO_VALUE for cell in table[name]], bool) for name in ("start", "end")
+    )
+    # A recording that could not be read has no end, and perhaps no start.
+    without_end = ~spoken & no_end & (no_start | (spans.start >= 0))
+    if (bad := ~in_order & ~without_end).any():
         row = int(bad.argmax())
         raise DataError(
             f"{table.source}: row {row + 1} runs from {table['start'][row]!r} to {table['end'][row]!r}. "

@@ -96,6 +96,8 @@ def _read_table(source: Source) -> Utterances:
 def _json_lines(source: Source) -> Iterator[dict[str, Any]]:
     """What emo-live printed."""
     for number, line in enumerate(source.text().strip().split("\n"), 1):
+        if not line.strip():
+            continue
         try:
             row = json.loads(line)
         except (ValueError, RecursionError):
