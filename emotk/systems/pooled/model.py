@@ -96,7 +96,8 @@ class Pooled(Predictor[Table]):
         if is_unfamiliar(decided.numbers(NOVELTY)[~unheard]):
             yield (
                 f"This audio is unlike the training data of {self.source}. Expect more errors; the answers "
-                "are less confident for it. Training on some audio like it would help."
+                "are less confident for it.\nTo adapt the model, label a few clips of each class and give them to "
+                "emo-train --from."
             )
 
     def describe_parts(self) -> Facts:
