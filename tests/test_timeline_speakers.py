@@ -89,9 +89,21 @@ def test_a_silent_channel_is_a_speaker_who_says_nothing(model, toy):
 def test_a_mono_call_saved_in_stereo_is_named(model, toy, caplog):
     stereo, _ = call(emotk.load(toy / "all.csv"), 0.5)
     lanes(model, stereo)
+    lanes(model, stereo @ [[1, 1], [0, 1]])  # one side, and the mix of both
     assert "same sound" not in caplog.text
     lanes(model, stereo @ [[1, 0.9], [1, 0.9]])
     assert "channels of call hold the same sound" in caplog.text
+
+
+def test_a_mono_call_saved_in_stereo_is_diarised_as_mono(model, toy):
+    mono = noisy(call(emotk.load(toy / "all.csv"), 0.5)[0].sum(axis=1))
+    alone, doubled = (
+        emotk.timeline(model, emotk.Signals.of({"call": samples}, RATE), channel="each", speakers=2)
+        for samples in (mono, np.column_stack([mono, mono]))
+    )
+    assert set(doubled.utterances["speaker"]) - {""} == {"call_s1", "call_s2"}
+    for column in "id", "start", "speaker", "predicted":
+        assert list(doubled.predictions()[column]) == list(alone.predictions()[column])
 
 
 def test_each_speaker_of_each_call_is_normalised_alone(toy):

@@ -43,7 +43,8 @@ timeline_options = options.together(
         "--speakers",
         metavar="N|auto",
         help="With --timeline, also find who speaks in each span. Give the number of people, or auto if you do "
-        "not know it. If each person has a channel, use --channel each.",
+        "not know it. If each person has a channel, use --channel each; for a mix of "
+        "stereo and mono calls, give both options.",
     ),
     window_options,
     pages.html,

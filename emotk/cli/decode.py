@@ -15,7 +15,7 @@ from emotk.errors import count
     "emo-decode ready clip.wav",
     "emo-decode ready-lite clips/ --classes anger,neutral -o predictions.csv",
     "emo-decode ready call.wav --timeline --speakers 2 --html call.html",
-    "emo-decode ready calls/ --timeline --channel each -o timelines.csv",
+    "emo-decode ready calls/ --timeline --channel each --speakers 2 -o all.csv",
     "emo-decode model.h5 test.csv | emo-results -",
 )
 @click.argument("model")

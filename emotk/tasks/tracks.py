@@ -46,7 +46,8 @@ def read_tracks(
 ) -> tuple[list[Track], Utterances]:
     """The tracks of all the recordings, and the rows that could not be read.
 
-    A channel that the reader takes apart is a speaker. Any other track is diarised if `speakers` is given.
+    A channel that the reader takes apart is a speaker. Any other track is diarised if `speakers` is given, and
+    so is the first of several channels that hold the same sound.
     """
     rate, shared = max(reader.rates), Spool()
     inputs = set(table_of(reader.audio).ids)
@@ -56,11 +57,19 @@ def read_tracks(
         skipped.append(loaded.skipped)
         signals = [_spooled(signal[rate], shared) for signal in loaded.signals]
         scored = detector.score(signals, rate, jobs)
+        ids, repeats = loaded.utterances.ids.copy(), set[int]()
         for recording, channels in _channel_rows(loaded.utterances, inputs):
-            scored[channels] = without_cross_talk(scored[channels])
-            _remark_on_channels(recording, scored[channels], speakers)
+            if speakers is not None and hold_same_sound(scored[channels]):
+                ids[channels.start] = recording  # a mono call that was saved in stereo
+                repeats.update(range(channels.start + 1, channels.stop))
+            else:
+                scored[channels] = without_cross_talk(scored[channels])
+                _remark_on_channels(recording, scored[channels], speakers)
+        table = loaded.utterances.assign(id=ids)
         for number, (frames, speech) in enumerate(zip(scored, speech_masks(scored), strict=True)):
-            row, samples = loaded.utterances.take(np.array([number])), signals[number]
+            if number in repeats:
+                continue
+            row, samples = table.take(np.array([number])), signals[number]
             cuts, voices = NO_CUTS, None
             if row.ids[0] not in inputs:
                 row = row.preceded_by({SPEAKER: row.ids})
@@ -100,7 +109,7 @@ def _remark_on_channels(recording: str, channels: list[Frames], speakers: int | 
     if hold_same_sound(channels):
         log.warning(
             "The channels of %s hold the same sound, so they are not separate speakers. "
-            "Give --speakers N in place of --channel each.",
+            "Add --speakers N to find the speakers in such recordings.",
             recording,
         )
     elif speakers not in (None, "auto") and int(speakers) != len(channels):

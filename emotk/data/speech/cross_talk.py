@@ -46,12 +46,14 @@ def without_cross_talk(channels: Sequence[Frames]) -> list[Frames]:
 
 
 def hold_same_sound(channels: Sequence[Frames]) -> bool:
-    """Whether all have the first channel's speech at about its level, as when mono is saved in stereo."""
-    first, *others = channels
-    if not (speech := first.log_odds > 0).any():
-        return False
-    differences = [decibels(other.power[speech]) - decibels(first.power[speech]) for other in others]
-    return bool(np.quantile(np.abs(differences), _MOSTLY) < _LEAST_LOSS)
+    """Whether each channel's speech is in all of them at about its level, as when mono is saved in stereo."""
+    for channel in channels:
+        if not (speech := channel.log_odds > 0).any():
+            return False
+        levels = np.array([decibels(other.power[speech]) for other in channels])
+        if np.quantile(np.ptp(levels, axis=0), _MOSTLY) >= _LEAST_LOSS:
+            return False
+    return True
 
 
 def _find_leak(source: Frames, speech: np.ndarray, target: Frames) -> _Leak | None:
