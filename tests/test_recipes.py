@@ -5,6 +5,8 @@ import re
 import shutil
 import zipfile
 
+import pytest
+
 import emotk
 
 
@@ -107,12 +109,13 @@ def test_csd_from_a_path_pattern_to_the_report(sh, tmp_path):
     assert "--system paper" not in sh(f"{run} UNIVERSAL_MIXTURES=8 -n").stdout
 
 
-def test_aibo_needs_only_a_manifest(sh, tmp_path):
-    sh("emo-synth wav --speakers 10 --emotions 2 --texts 1 --seconds 0.5 -o all.csv")
+@pytest.mark.parametrize("sizes", [[6, 2, 2], [3, 1, 1]])
+def test_aibo_needs_only_a_manifest(sh, tmp_path, sizes):
+    sh(f"emo-synth wav --speakers {sum(sizes)} --emotions 2 --texts 1 --seconds 0.5 -o all.csv")
     sh("$ROOT/recipes/aibo/run.sh MANIFEST=all.csv exp/aibo/{train,valid,test}.csv")
     parts = [emotk.load(tmp_path / f"exp/aibo/{part}.csv") for part in ("train", "valid", "test")]
     speakers = [set(part["speaker"]) for part in parts]
-    assert list(map(len, speakers)) == [6, 2, 2] and len(set.union(*speakers)) == 10
+    assert list(map(len, speakers)) == sizes and len(set.union(*speakers)) == sum(sizes)
 
 
 def test_cremads_hybrids_and_their_ensemble(sh, tmp_path, toy):

@@ -11,7 +11,7 @@ BY := $(if $(value MANIFEST),emotion,emotion emotion2)
 WHERE =
 TEST =
 FOLD =
-# Without a number, every fifth training speaker.
+# Without a number, every fifth training speaker, or one if there are fewer than five.
 VALID_SPEAKERS := $(if $(value MANIFEST),,6)
 SEED = 0
 
@@ -73,7 +73,9 @@ schedule = --layers "$$LAYERS" --gaussian-epochs "$$GAUSSIAN_EPOCHS" --epochs "$
 has_split = $(filter split,$(shell head -n 1 $(OUT)/all.csv 2>/dev/null | tr ',\r' '  '))
 usual_test = $(if $(has_split),--where split=test,--fold 0/5)
 test_speakers = $(if $(FOLD),--fold "$$FOLD",$(if $(value TEST),--where "$$TEST",$(usual_test)))
-valid_speakers = $(if $(VALID_SPEAKERS),--sample-groups "$$VALID_SPEAKERS" --seed "$$SEED",--fold 0/5)
+has_five_to_train = emo-select -q $(OUT)/all.csv $(test_speakers) --invert | emo-select - --fold 0/5 &>/dev/null
+usual_valid = $$($(has_five_to_train) && echo --fold 0/5 || echo --sample-groups 1 --seed "$$SEED")
+valid_speakers = $(if $(VALID_SPEAKERS),--sample-groups "$$VALID_SPEAKERS" --seed "$$SEED",$(usual_valid))
 
 all: $(BY:%=$(OUT)/%/results.txt) | estimate
 	@cat $^
