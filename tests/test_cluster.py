@@ -16,6 +16,7 @@ from emotk.compute import progress
 from emotk.compute.shards import map_shards
 from emotk.data import recordings
 from emotk.features import table
+from tests.encoders import write_whisper
 
 distributed = pytest.importorskip("distributed")
 
@@ -89,6 +90,17 @@ def test_ratings_and_votes_give_the_local_results(cluster, toy, labelling):
     local = emotk.cross_validate(table, folds=2, augment=0, **labelling).to_pandas()
     with emotk.cluster(cluster[0]):
         assert emotk.cross_validate(table, folds=2, augment=0, **labelling).to_pandas().equals(local)
+
+
+@pytest.mark.parametrize("start", ["from_model", "encoder"])
+def test_adaptation_and_the_choice_of_layers_give_the_local_results(cluster, toy, tmp_path, start):
+    table = emotk.select(toy / "all.csv", "text=t01")
+    given = "ready-lite" if start == "from_model" else write_whisper(tmp_path / "whisper")
+    options = {start: given, "folds": 2, "augment": 1}
+    local = emotk.cross_validate(table, **options)
+    with emotk.cluster(cluster[0]):
+        remote = emotk.cross_validate(table, **options)
+    assert local.ok.all() and remote.to_pandas().equals(local.to_pandas())
 
 
 def test_an_input_rewritten_under_the_same_name(cluster, features, model, tmp_path, monkeypatch):
