@@ -25,6 +25,16 @@ _ENDING = 2  # letters that may differ after a longer stem, as in "bored" and "b
 _SIMILAR = 0.8  # the share of letters in common, which "angry" just has with "anger"
 _RARE = 0.5  # a class is suspect if it has at most this share of its near twin's utterances
 _MOST_COMPARED = 200  # classes; more are names or codes, of which many are alike
+# The names of emotions, by the adjectives that people write for them.
+_EMOTIONS = {
+    "angry": "anger",
+    "bored": "boredom",
+    "disgusted": "disgust",
+    "fearful": "fear",
+    "happy": "happiness",
+    "sad": "sadness",
+    "surprised": "surprise",
+}
 
 
 def text_of(cell: object) -> str:
@@ -38,6 +48,11 @@ def text_of(cell: object) -> str:
 def folded(label: str) -> str:
     """The label without regard to case, or to how its accents are stored."""
     return unicodedata.normalize("NFD", label).casefold()
+
+
+def class_key(label: str) -> str:
+    """Equal for labels that surely name one class, such as Angry and anger."""
+    return _EMOTIONS.get(folded(label), folded(label))
 
 
 def plain_number(label: str) -> str:

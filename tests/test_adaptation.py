@@ -55,6 +55,23 @@ def test_classes_are_kept_dropped_and_new(start, tmp_path, caplog):
     assert min(emotk.evaluate(emotk.decode(adapted, features_of("Abd", 60, seed=2))).recall.values()) > 0.7
 
 
+def test_an_emotions_adjective_starts_from_its_class(toy):
+    few = emotk.select(toy / "all.csv", "text=t01")
+    spelt = emotk.select(few, map="anger=Angry,sadness=Sad")
+    plain, adjectives = (emotk.train(table, from_model="ready-lite", augment=0) for table in (few, spelt))
+    assert adjectives.labels == ("Angry", "Sad", "neutral")
+    assert_allclose(adjectives.head.weights[[0, 2, 1]], plain.head.weights, atol=1e-4)
+
+
+def test_adapting_to_one_speaker_is_tested_on_that_speakers_other_files(toy, caplog):
+    one = emotk.select(toy / "all.csv", "speaker=s01")
+    scores = emotk.cross_validate(one, from_model="ready-lite", folds=3, augment=1)
+    assert set(scores.utterances["speaker_in_training"]) == {"yes"}
+    assert "not for new speakers. The speakers of 9 utterances" in caplog.text
+    with pytest.raises(emotk.DataError, match="--group path"):
+        emotk.cross_validate(one, augment=0)
+
+
 def test_under_an_endless_penalty_the_head_is_the_starts(start, monkeypatch):
     monkeypatch.setattr(trainer, "_ADAPTATION_PENALTIES", [1e9])
     head = emotk.train(features_of("ac", 5, seed=1), from_model=start).head

@@ -204,3 +204,10 @@ def test_confidences_that_are_missing_or_no_probabilities():
     assert results.ece == pytest.approx(0.2) and "leave out 1 prediction" in results.caveats[0]
     results = emotk.evaluate(table("aa", "ab", confidence=[90, 60]))
     assert results.ece is None and "not probabilities" in emotk.as_text(results, confidence=True)
+
+
+@pytest.mark.parametrize("stored", ["scores.csv", "scores.h5"])
+def test_a_reference_in_another_case_is_the_models_class(model, features, tmp_path, stored):
+    capitals = emotk.select(features, map="anger=Anger,neutral=NEUTRAL")
+    emotk.save(emotk.decode(model, capitals), tmp_path / stored)
+    assert emotk.evaluate(tmp_path / stored).recall == emotk.evaluate(emotk.decode(model, features)).recall

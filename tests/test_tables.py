@@ -214,3 +214,9 @@ def test_a_table_has_a_short_repr_and_goes_to_pandas_and_back():
     frame = table.to_pandas()
     assert list(frame.speaker) == ["03", "4"] and frame.start.sum() == 0.5
     assert list(emotk.Utterances.of(frame)["start"]) == ["0.5", ""]
+
+
+def test_a_header_without_a_path_is_shown_and_not_the_title_above_it(tmp_path):
+    (tmp_path / "labels.csv").write_text("Labels, January\n\nFile,Label\na.wav,anger\n")
+    with pytest.raises(emotk.DataError, match="seems to be: 'File,Label'"):
+        emotk.load(tmp_path / "labels.csv")

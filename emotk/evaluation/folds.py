@@ -24,8 +24,10 @@ _UNNAMED = "(no speaker)"
 
 def default_group(table: Utterances) -> str:
     """The column whose values must not be on both sides of a split: speakers, or else files."""
-    if any(table.speakers()):
-        return table.speaker_column
+    return table.speaker_column if any(table.speakers()) else recording_column(table)
+
+
+def recording_column(table: Utterances) -> str:
     return "path" if any(table.get("path")) else "id"
 
 
@@ -54,10 +56,12 @@ def with_folds(
     """
     names, index = held_out_groups(table, group)
     if len(names) < max(2, folds or 0):
+        remedy = "Ask for fewer with --folds, or split by another column with --group."
+        if len(names) == 1:
+            remedy = "Split by another column with --group, or by recording with --group path."
         raise DataError(
             f"{table.source} has {count(len(names), 'value')} of {group or default_group(table)}, "
-            f"too few for {folds or 2} folds.\n"
-            "Ask for fewer with --folds, or split by another column with --group."
+            f"too few for {folds or 2} folds.\n{remedy}"
         )
     if folds is None:
         folds = len(names) if len(names) <= _MOST_LEFT_OUT_SINGLY else _DEFAULT_FOLDS
@@ -67,7 +71,7 @@ def with_folds(
     if not new_speakers:
         return table.preceded_by(added)
     in_training = _speaker_in_training(table, assigned)
-    if caveat := speaker_caveat(in_training):
+    if caveat := speaker_caveat(in_training[~table.is_copy]):
         log.warning("%s", caveat)
         added[SPEAKER_IN_TRAINING] = in_training
     elif SPEAKER_IN_TRAINING in table:  # from an earlier split, and not true of this one

@@ -10,7 +10,7 @@ import numpy as np
 from emotk.errors import DataError, count, some
 from emotk.evaluation.scores import NO_SPEECH, OK, TOO_SHORT, UNKNOWN, UNREADABLE
 from emotk.speakers import CORPUS_COLUMNS, SPEAKER, name_key
-from emotk.spelling import MISSING, missing_marks, number_key, respelt
+from emotk.spelling import MISSING, folded, missing_marks, number_key, respelt
 from emotk.utterances import LOCATION, Utterances
 
 log = logging.getLogger(__name__)
@@ -78,10 +78,15 @@ def tidied(table: Utterances, classes: Collection[str] = ()) -> Utterances:
 
 
 def with_spelling(table: Utterances, classes: Collection[str]) -> Utterances:
-    """Labels that are one number, such as 1 and 1.0, spelt as in `classes`, or else as in the reference."""
+    """Labels that are one number, such as 1 and 1.0, spelt as in `classes`, or else as in the reference.
+
+    A label that differs from one of `classes` only in case is that class.
+    """
     names = [name for name in ("reference", "predicted") if name in table]
     preferred = [label for name in names for label in sorted(set(table[name]), key=lambda s: (len(s), s))]
     spellings = respelt(preferred, classes, number_key)
+    in_any_case = respelt(preferred, classes, folded)
+    spellings |= {label: spelling for label, spelling in in_any_case.items() if spelling in classes}
     return table.assign(**{name: [spellings[cell] for cell in table[name]] for name in names})
 
 

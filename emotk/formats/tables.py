@@ -20,6 +20,7 @@ from emotk.utterances import Utterances
 
 _HEADER_WITHIN = 20  # lines
 _DELIMITERS = ",;\t"
+_NEXT_CELL = re.compile(rf"[{_DELIMITERS}][^\s{_DELIMITERS}]")  # in prose, a space follows a comma
 _BREAK = re.compile(r"[\r\n]")
 _INVISIBLE = "\ufeff\u200b\u2060\0"  # byte-order marks inside joined files, and padding without width
 _FILE_NAME = re.compile(r"\S\.[A-Za-z]\w{1,3}$")
@@ -88,7 +89,8 @@ def _sheet_rows(source: Source, required: Sequence[str]) -> Rows:
     if len(tables) > 1:
         raise DataError(f"{source.name} has a table on each of the sheets {some(tables)}. Keep one of them.")
     if not tables:
-        raise _no_header(source.name, required, [",".join(rows[0][1]) for rows in sheets.values() if rows])
+        lines = [",".join(cells) for rows in sheets.values() for _, cells in rows[:_HEADER_WITHIN]]
+        raise _no_header(source.name, required, lines)
     return next(iter(tables.values()))
 
 
@@ -129,8 +131,10 @@ def _find_header(lines: list[str], required: Sequence[str], name: str) -> tuple[
 
 
 def _no_header(name: str, required: Sequence[str], lines: list[str]) -> DataError:
-    first = next((line.strip()[:80] for line in lines if line.strip()), "")
-    found = f"It begins: {first!r}" if first else "It is empty."
+    # A title above the header has fewer cells than it.
+    top = [line.strip() for line in lines[:_HEADER_WITHIN] if line.strip()]
+    header = max(top, key=lambda line: len(_NEXT_CELL.findall(line)), default="")
+    found = f"Its header seems to be: {header[:80]!r}" if header else "It is empty."
     noun = "columns" if len(required) > 1 else "column"
     return NoHeader(f"{name} needs a header with the {noun} {some(required)}. {found}")
 

@@ -17,7 +17,7 @@ from emotk.errors import DataError, UsageError, count, some
 from emotk.evaluation.answers import concatenate
 from emotk.evaluation.classes import restricted
 from emotk.evaluation.cross_corpus import holds_out_corpora, shared_classes
-from emotk.evaluation.folds import FOLD, held_out_groups, report_leaks, with_folds
+from emotk.evaluation.folds import FOLD, held_out_groups, recording_column, report_leaks, with_folds
 from emotk.evaluation.labelling import Columns, Labelling
 from emotk.evaluation.origin import model_title, public_name, with_origin
 from emotk.features.table import Features
@@ -70,7 +70,8 @@ def cross_validate(
     by
         The label columns that make the classes. A `Trainer` has its own.
     group
-        The column whose values each stay in one fold; by default speakers, or else files. For ``"speakers"`` it is
+        The column whose values each stay in one fold; by default speakers, or else files. A model that is adapted
+        to a single speaker is tested on that speaker's other files. For ``"speakers"`` it is
         by default ``text``, or else files.
     folds
         How many, or the column that names them. The i-th group in sorted order is in fold i mod `folds`.
@@ -111,6 +112,8 @@ def cross_validate(
     known_speakers = trainer.by == (defaults.GROUP,)  # then every speaker must be on both sides
     if known_speakers and not group:
         group = next(name for name in ("text", "path", "id") if all(corpus.utterances.get(name)))
+    if from_model is not None and not group and len(held_out_groups(corpus.utterances)[0]) == 1:
+        group = recording_column(corpus.utterances)  # the model is being adapted to this one speaker
     held_out_groups(corpus.utterances, group)  # a fault in the groups shows before the work
     across_corpora = holds_out_corpora(group) and not (labelling.numeric or labelling.panel)
     if group and across_corpora:
@@ -159,7 +162,8 @@ def _predict_folds(
     labels, tables = trainer.labels_in(usable), []
     for fold in sorted(set(usable[FOLD][~usable.is_copy]), key=lambda name: (len(name), name)):
         recogniser, scores = _run_fold(trainer, features, fold, jobs)
-        if isinstance(recogniser, Recogniser) and (unseen := set(labels) - set(recogniser.labels)):
+        tested = shared.get(fold, labels)
+        if isinstance(recogniser, Recogniser) and (unseen := set(tested) - set(recogniser.labels)):
             log.warning("Only fold %s has %s, so its model cannot learn that.", fold, some(sorted(unseen)))
         weights = prior_weights(recogniser, priors, labels)
         lost = skipped.take(skipped[FOLD] == fold)

@@ -9,6 +9,7 @@ from emotk.data.corpus import Corpus
 from emotk.errors import UsageError, some
 from emotk.formats.files import PathLike
 from emotk.recogniser import Predictor
+from emotk.spelling import class_key
 from emotk.systems.pooled.model import Pooled
 
 log = logging.getLogger(__name__)
@@ -42,11 +43,11 @@ def model_to_adapt(
 
 def report_names(start: Pooled[Any], names: Sequence[str]) -> None:
     """Says what becomes of the start's classes or targets. One that is both dropped and new may be misspelt."""
-    old, new = ({name.casefold(): name for name in side} for side in (start.labels, names))
+    old, new = ({class_key(name) for name in side} for side in (start.labels, names))
     fates = {
-        "kept": [new[key] for key in new if key in old],
-        "dropped": [old[key] for key in old if key not in new],
-        "new": [new[key] for key in new if key not in old],
+        "kept": [name for name in names if class_key(name) in old],
+        "dropped": [name for name in start.labels if class_key(name) not in new],
+        "new": [name for name in names if class_key(name) not in old],
     }
     log.info(
         "from %s: %s",

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import h5py
 import numpy as np
 
+from emotk.spelling import class_key
+
 _OUTLIER = 4  # standard deviations at which a value is clipped
 
 
@@ -76,7 +78,7 @@ class Start:
     names: tuple[str, ...]  # of its outputs
 
     def places_of(self, names: tuple[str, ...]) -> np.ndarray:
-        """(its outputs, names) 1 where the two have the same name, in any case."""
+        """(its outputs, names) 1 where the two name the same class, as anger and Angry do."""
         return np.array(
-            [[mine.casefold() == name.casefold() for name in names] for mine in self.names], float
+            [[class_key(mine) == class_key(name) for name in names] for mine in self.names], float
         )
