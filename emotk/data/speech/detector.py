@@ -158,7 +158,7 @@ def log_odds(inputs: Joined, layers: Sequence[Layer]) -> list[np.ndarray]:
 def _score_batch(signals: Sequence[np.ndarray], rate: int) -> Iterator[Frames]:
     outputs = filter_outputs(signals, rate)
     bands = Joined(np.exp(outputs.values) @ _band_weights(rate), outputs.offsets)
-    power = Joined(bands.values @ np.ones(BANDS, np.float32), outputs.offsets)
+    power = Joined(np.einsum("tb->t", bands.values), outputs.offsets)
     return map(Frames, log_odds(network_inputs(outputs), _layers()), power.pieces(), bands.pieces())
 
 
