@@ -58,3 +58,18 @@ def test_labels_stay_text_in_a_page_that_needs_nothing_else():
     for source in sources:
         svg = ElementTree.fromstring(base64.b64decode(source.removeprefix("data:image/svg+xml;base64,")))
         assert set(labels[1:]) <= set(svg.itertext())
+
+
+def test_two_speakers_who_agree_by_chance_do_not_make_a_difference_certain():
+    columns = {"id": range(32), "speaker": ["x"] * 16 + ["y"] * 16, "reference": ["a", "b"] * 16}
+    flipped = {"a": "b", "b": "a"}
+
+    def system(wrong):
+        predicted = [
+            flipped[label] if row % 16 in wrong else label for row, label in enumerate(columns["reference"])
+        ]
+        return emotk.Utterances.of({**columns, "predicted": predicted})
+
+    comparison = emotk.evaluate(system({0, 1}), against=system({2, 3, 4})).against
+    assert comparison.difference == 1 / 16 and comparison.bootstrap_p > 0.3
+    assert comparison.interval[0] < 0 < comparison.interval[1]

@@ -8,6 +8,7 @@ import numpy as np
 from emotk.evaluation import metrics
 
 RESAMPLES = 2000
+_FEWEST_PAIRED = 5  # speakers
 _BLOCK = 1 << 20  # counts that are held at once
 
 # A unit's counts that are not zero, as (column, count). The columns are each system's right answers for
@@ -59,6 +60,11 @@ def _profiles(
     for cell, number in zip(distinct.tolist(), numbers.tolist(), strict=True):
         profiles.setdefault(cell // width, []).append((cell % width, number))
     return [tuple(profile) for profile in profiles.values()]
+
+
+def paired_units(units: np.ndarray, utterances: np.ndarray) -> np.ndarray:
+    """What a comparison of two systems draws. A few speakers often agree by chance, which would pass for certainty."""
+    return units if len(np.unique(units)) >= _FEWEST_PAIRED else utterances
 
 
 def interval(values: np.ndarray) -> tuple[float, float]:

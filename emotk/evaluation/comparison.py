@@ -43,7 +43,7 @@ def shahin_t(accuracies: np.ndarray, others: np.ndarray, speakers: int) -> float
 
 def compare(ours: Outcomes, theirs: Outcomes, seed: int) -> Comparison:
     """Both have the same rows in the same order."""
-    _, units = ours.units
+    units = bootstrap.paired_units(ours.units[1], ours.utterances)
     uars, _ = bootstrap.resample(ours.reference, [ours.right, theirs.right], units, seed)
     differences = uars[0] - uars[1]
     contrary = int(min(np.sum(differences <= 0), np.sum(differences >= 0)))

@@ -10,6 +10,7 @@ import numpy as np
 from emotk.errors import DataError, UsageError, count, some
 from emotk.evaluation.agreement import PairSums, interval_alpha
 from emotk.evaluation.answers import BLANK
+from emotk.evaluation.bootstrap import paired_units
 from emotk.evaluation.metrics import ratio
 from emotk.evaluation.origin import Origin
 from emotk.evaluation.panel import listed_ratings
@@ -221,5 +222,6 @@ def _against(points: Points, other: np.ndarray, units: np.ndarray, seed: int) ->
     ours, theirs = (float(PairSums(*each.sum(axis=1)).ccc) for each in terms)
     if np.isnan(ours - theirs):
         return None
-    drawn, other_drawn = np.split(drawn_sums(np.vstack(terms), units[both], seed), 2)
+    units = paired_units(units[both], np.arange(both.sum()))
+    drawn, other_drawn = np.split(drawn_sums(np.vstack(terms), units, seed), 2)
     return Difference.of(ours, theirs, PairSums(*drawn).ccc - PairSums(*other_drawn).ccc)

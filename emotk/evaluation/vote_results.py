@@ -6,6 +6,7 @@ import numpy as np
 
 from emotk.evaluation import metrics
 from emotk.evaluation.agreement import nominal_alpha
+from emotk.evaluation.bootstrap import paired_units
 from emotk.evaluation.classes import were_offered
 from emotk.evaluation.panel import Panel, majority, printed_votes
 from emotk.evaluation.predictions import model_classes
@@ -66,7 +67,7 @@ def vote_results_of(table: Utterances, other: Utterances | None, seed: int) -> V
     if losses is not None:
         interval = interval_of(_drawn_means(losses, units, seed))
     if losses is not None and other_losses is not None:
-        differences = _drawn_means(losses - other_losses, units, seed)
+        differences = _drawn_means(losses - other_losses, paired_units(units, np.arange(len(units))), seed)
         against = Difference.of(float(losses.mean()), float(other_losses.mean()), differences)
     are_counts = _are_counts(counts)
     return VoteResults(
