@@ -56,6 +56,7 @@ COMMANDS = {
     "cascade identify speakers.h5 call.wav --format csv -o who.csv": ["predictions"],
     "convert half.h5 --to csv -o half.csv": ["manifest"],
     "convert hmm.h5 --to h5 -o copy.h5": ["model"],
+    "live hmm.h5 call.wav": [],
     "info hmm.h5": [],
     "estimate few.csv --contexts 3 --layers 4": [],
 }
@@ -141,8 +142,11 @@ def test_no_command_changes_a_file_of_another_kind_whichever_argument_names_it(c
             changed[chance.choice(sorted(outputs))] = name
         run_in_process(" ".join(changed))
         after = contents(tmp_path)
-        lost = {name for name in kinds if after.get(name) != before[name]}
-        assert {kinds[name] for name in lost} <= set(outputs.values()), changed
+        lost = {file for file in kinds if after.get(file) != before[file]}
+        written = set(outputs.values())
+        if words[0] == "select" and place == 1:  # it writes whichever of the two it reads
+            written = {kinds[name]} & {"manifest", "features"}
+        assert {kinds[file] for file in lost} <= written, changed
         for name in lost:
             Path(name).write_bytes(before[name])
         Path("link").unlink(missing_ok=True)

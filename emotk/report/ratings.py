@@ -21,9 +21,9 @@ _MOST_DOTS = 1000  # with more utterances, a plot shades their density
 _BINS, _FEWEST_IN_BIN = 10, 20  # of the plot of intervals
 _MOST_BARS = 100
 _DEFINITIONS = (
-    "CCC is Lin's concordance correlation coefficient: 1 for exact agreement, 0 for none.\n"
+    "The CCC is Lin's concordance correlation coefficient: 1 for exact agreement, 0 for none.\n"
     "Unlike Pearson's r, it falls if the predictions have the wrong mean or spread.\n"
-    "RMSE is the root mean square error, in the ratings' own units."
+    "The RMSE is the root mean square error, in the ratings' own units."
 )
 
 

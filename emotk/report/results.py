@@ -200,7 +200,7 @@ def _notes(results: Results) -> str:
     lines = [
         f"{count(results.count, 'utterance')} of {count(classes, 'class')}; "
         f"intervals from resampling {count(results.resampled_count, results.resampled)}.",
-        "UAR, the unweighted average recall, is the mean of the classes' recalls, so every class counts the same.",
+        "The unweighted average recall, or UAR, is the mean of the classes' recalls, so every class counts the same.",
     ]
     if classes > 1:
         lines.append(f"Guessing among these classes gives a UAR of {percent(1 / classes)}%.")
