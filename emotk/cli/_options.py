@@ -114,6 +114,13 @@ def _layers(text: str) -> list[int]:
     return [int(item) for item in text.split(",")]
 
 
+passes = click.option(
+    "--passes",
+    type=POSITIVE,
+    default=defaults.PASSES,
+    metavar="N",
+    help="The number of training passes at each number of Gaussians.",
+)
 priors = click.option(
     "--priors",
     type=_priors,

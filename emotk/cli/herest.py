@@ -25,13 +25,7 @@ from emotk.errors import count
     metavar="N",
     help="The number of Gaussians that each state should end with. A state with few frames gets fewer.",
 )
-@click.option(
-    "--passes",
-    type=options.POSITIVE,
-    default=defaults.PASSES,
-    metavar="N",
-    help="The number of training passes at each number of Gaussians.",
-)
+@options.passes
 @click.option(
     "--map",
     "relevance",

@@ -35,13 +35,7 @@ from emotk.errors import count
     metavar="N",
     help="The number of Gaussians in each of those states.",
 )
-@click.option(
-    "--passes",
-    type=options.POSITIVE,
-    default=defaults.PASSES,
-    metavar="N",
-    help="The number of training passes at each number of Gaussians.",
-)
+@options.passes
 @options.jobs
 @options.output("the model")
 def main(model: str, features: str, output: str, **settings: Any) -> None:

@@ -64,11 +64,11 @@ class Extraction:
     @property
     def longest_part(self) -> float:
         """Seconds. Each layer of an encoder adds to the frames' size."""
-        return LONGEST_PART / max(len(front_end.layers) or 1 for front_end in self.front_ends)
+        return LONGEST_PART / max(front_end.layer_count for front_end in self.front_ends)
 
     def shards(self) -> list[np.ndarray]:
         """With copies, or several layers of an encoder, they have fewer recordings, so that memory stays the same."""
-        layers = max(len(front_end.layers) or 1 for front_end in self.front_ends)
+        layers = max(front_end.layer_count for front_end in self.front_ends)
         pieces = (np.array_split(rows, (1 + self.copies // 2) * layers) for rows in self.reader.shards())
         return [rows for shard in pieces for rows in shard if len(rows)]
 

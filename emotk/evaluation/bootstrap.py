@@ -67,6 +67,12 @@ def paired_units(units: np.ndarray, utterances: np.ndarray) -> np.ndarray:
     return units if len(np.unique(units)) >= _FEWEST_PAIRED else utterances
 
 
+def two_sided_p(differences: np.ndarray) -> float:
+    """That two systems are equally good, from the differences between them in paired draws."""
+    contrary = int(min(np.sum(differences <= 0), np.sum(differences >= 0)))
+    return min(1.0, 2 * (contrary + 1) / (len(differences) + 1))
+
+
 def interval(values: np.ndarray) -> tuple[float, float]:
     """The central 95%."""
     low, high = np.percentile(values, [2.5, 97.5])

@@ -46,12 +46,11 @@ def compare(ours: Outcomes, theirs: Outcomes, seed: int) -> Comparison:
     units = bootstrap.paired_units(ours.units[1], ours.utterances)
     uars, _ = bootstrap.resample(ours.reference, [ours.right, theirs.right], units, seed)
     differences = uars[0] - uars[1]
-    contrary = int(min(np.sum(differences <= 0), np.sum(differences >= 0)))
     return Comparison(
         uar=theirs.uar,
         difference=ours.uar - theirs.uar,
         interval=bootstrap.interval(differences),
-        bootstrap_p=min(1.0, 2 * (contrary + 1) / (len(differences) + 1)),
+        bootstrap_p=bootstrap.two_sided_p(differences),
         binomial_p=binomial_p(ours.uar, theirs.uar, len(units)),
         mcnemar_p=mcnemar_p(ours.right, theirs.right),
     )

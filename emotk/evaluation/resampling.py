@@ -24,8 +24,7 @@ class Difference:
     @classmethod
     def of(cls, ours: float, theirs: float, drawn_differences: np.ndarray) -> "Difference":
         drawn = drawn_differences[np.isfinite(drawn_differences)]
-        contrary = int(min(np.sum(drawn <= 0), np.sum(drawn >= 0)))
-        return cls(theirs, ours - theirs, interval_of(drawn), min(1.0, 2 * (contrary + 1) / (len(drawn) + 1)))
+        return cls(theirs, ours - theirs, interval_of(drawn), bootstrap.two_sided_p(drawn))
 
 
 def units_of(table: Utterances) -> tuple[str, np.ndarray]:

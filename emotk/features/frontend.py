@@ -163,6 +163,11 @@ class FrontEnd:
             return front_end.with_layers(layer)
         return front_end.with_layers([layer]) if layer else front_end
 
+    @property
+    def layer_count(self) -> int:
+        """How many of an encoder's layers stand side by side in a frame; 1 for any other kind."""
+        return len(self.layers) or 1
+
     def with_layers(self, layers: Iterable[int]) -> "FrontEnd":
         return replace(self, layer=0, layers=tuple(layers))
 

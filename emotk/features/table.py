@@ -68,6 +68,11 @@ class Stream:
     def __repr__(self) -> str:
         return f"<Stream {self.front_end.kind}: {count(self.lengths.sum(), 'frame')} of {self.dims} dims>"
 
+    @property
+    def seconds(self) -> np.ndarray:
+        """(N,) how long each utterance's frames last."""
+        return self.lengths * self.front_end.period / 1000
+
     def joined(self, rows: np.ndarray | None = None) -> Joined:
         """The frames of some rows, or of all, in a new array."""
         rows = np.arange(len(self)) if rows is None else rows

@@ -28,7 +28,7 @@ class LayerStatistics(Embedder):
 
     @property
     def depth(self) -> int:
-        return len(self.front_end.layers) or 1
+        return self.front_end.layer_count
 
     @property
     def width(self) -> int:

@@ -185,7 +185,7 @@ def condense(embedders: Sequence[Embedder], batch: Features) -> Features:
             embedder.condense(standardised(stream, embedder.standardiser))
         )
     first = batch.stream()
-    seconds = (first.lengths * first.front_end.period / 1000).astype(np.float32)
+    seconds = first.seconds.astype(np.float32)
     streams[SECONDS] = first.with_frames(Joined(seconds[:, None], np.arange(len(batch) + 1)))
     return replace(batch, streams=streams)
 

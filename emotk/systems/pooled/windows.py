@@ -17,7 +17,7 @@ WINDOW_OF = "_window_of"  # the column that gives a window's utterance, as its r
 def divided(batch: Features, windowing: Windowing) -> Features:
     """With a row for each window, and the column WINDOW_OF. A batch of short utterances stays as it is."""
     first = batch.stream()
-    counts = np.minimum(windowing.counts(first.lengths * first.front_end.period / 1000), first.lengths)
+    counts = np.minimum(windowing.counts(first.seconds), first.lengths)
     if (counts == 1).all():
         return batch
     rows, streams = np.repeat(np.arange(len(batch)), counts), {}
