@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from emotk.compute.shards import Joined, offsets_of
+from emotk.compute.shards import Joined, offsets_of, one_blas_thread
 from emotk.compute.subtasks import share
 from emotk.features.encoder.checkpoint import Checkpoint
 from emotk.features.encoder.identity import checkpoint_of, digest_of
@@ -63,7 +63,8 @@ def encode(signals: Sequence[np.ndarray], front_end: FrontEnd, device: str = "au
         outputs = network.run(np.divide(piece.samples, _FULL_SCALE, dtype=np.float32), layers)
         np.concatenate([output[: len(piece.frames)] for output in outputs], axis=1, out=piece.frames)
 
-    share(fill, list(chain.from_iterable(map(_pieces, signals, joined.pieces()))))
+    with one_blas_thread():  # some of BLAS's kernels round the spectrogram differently with more
+        share(fill, list(chain.from_iterable(map(_pieces, signals, joined.pieces()))))
     return joined
 
 
